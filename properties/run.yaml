@@ -1,0 +1,34 @@
+# Settings of a run, whatever the model. They override RecBole's defaults.
+
+# Data
+data_path: dataset           # The folder that holds one folder per data set.
+session_gap_minutes: 30      # Atomic data sets with users: this much idle time ends a session.
+test_days: ~                 # Atomic data sets: the last days that are test; ~ suits the log's span.
+min_item_clicks: 1           # Atomic data sets: items with fewer training clicks are unknown.
+valid_share: 0.05            # The latest training sessions that are validation.
+refit: true                  # The final model learns again from all training sessions.
+
+# Training
+seed: 2020                   # The same seed, on the same machine and threads, gives the same result.
+threads: ~                   # CPU threads; ~ for torch's choice.
+embedding_size: 128          # The same for every model, as are the next two.
+MAX_ITEM_LIST_LENGTH: 20     # A prefix is cut to this many latest clicks.
+train_batch_size: 1024       # Prefixes per step, over all processes together.
+min_steps_per_epoch: 100     # On small data, batches shrink until an epoch has this many steps.
+epochs: 30                   # The most passes over the data; validation picks the best of them.
+stopping_step: 2             # Stop once more than this many epochs in a row were not the best.
+warmup_steps: 0              # The rate rises from 0 over this many steps.
+linear_decay: false          # The rate then falls to 0 by the last epoch's end.
+newest_last: 0.0             # 0 shuffles each epoch; the higher, the more strictly old comes first.
+
+# Evaluation
+metrics: [Hit, MRR, NDCG]    # Also Recall, Precision and MAP.
+topk: [10, 20]               # The list lengths at which they are measured.
+valid_metric: MRR@20         # The figure that chooses the epoch.
+eval_batch_size: 256         # Prefixes scored at once; fewer if the catalogue is very large.
+metric_decimal_place: 6      # Digits kept in each figure.
+
+# Re-ranking
+rerank: false                # A small head re-scores the model's best candidates.
+rerank_share: 0.05           # The training sessions, just before validation, that fit the head.
+rerank_candidates: 100       # How many of the model's best items it re-scores.

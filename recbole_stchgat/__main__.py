@@ -1,0 +1,3 @@
+from recbole_stchgat.cli.main import main
+
+raise SystemExit(main())

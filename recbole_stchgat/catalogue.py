@@ -1,0 +1,64 @@
+"""The models that can be named, and the default settings of each. Nothing here imports torch."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from recbole_stchgat.defaults import parse_yaml, read_properties
+from recbole_stchgat.errors import UserError, did_you_mean
+
+_BUNDLED = (
+    "BERT4Rec Caser CORE FEARec FOSSIL FPMC GCSAN GRU4Rec GRU4RecCPR HGN HRM LightSANs NARM "
+    "NextItNet NPE RepeatNet SASRec SASRecCPR SHAN SINE SRGNN STAMP TransRec"
+).split()
+_NEED_ITEM_FEATURES = "DIEN DIN FDSA GRU4RecF GRU4RecKG KSR S3Rec SASRecF".split()
+MODELS = {
+    "STCHGAT": "recbole_stchgat.model.stchgat",
+    **{name: f"recbole.model.sequential_recommender.{name.lower()}" for name in _BUNDLED},
+}
+
+
+def model_name(name: str) -> str:
+    """The proper spelling of a model's name."""
+    plain = name.lower().replace("-", "")
+    for known in MODELS:
+        if known.lower() == plain:
+            return known
+    if plain in map(str.lower, _NEED_ITEM_FEATURES):
+        raise UserError(
+            f"{name} needs item features or a knowledge graph; a click log has neither."
+        )
+    raise UserError(
+        f"There is no model '{name}'.{did_you_mean(name, MODELS)} Choose from {', '.join(MODELS)}."
+    )
+
+
+def model_class(name: str) -> Any:
+    # Not RecBole's `get_model`: it misses our model, and in 1.2.0 imports an undeclared package.
+    name = model_name(name)
+    return getattr(import_module(MODELS[name]), name)
+
+
+def recbole_folder() -> Path:
+    spec = find_spec("recbole")
+    assert spec is not None and spec.origin is not None
+    return Path(spec.origin).parent
+
+
+def recbole_defaults(*names: str) -> dict[str, Any]:
+    """The merged settings of some of RecBole's own YAML files."""
+    files = (recbole_folder() / "properties" / f"{name}.yaml" for name in names)
+    return {key: value for file in files for key, value in parse_yaml(file.read_bytes()).items()}
+
+
+def model_defaults(name: str) -> dict[str, Any]:
+    """A run's defaults for a model. A stock model gets our sizes and keeps all else."""
+    run = read_properties("run")
+    if name == "STCHGAT":
+        return run | read_properties(name)
+    own = recbole_defaults(f"model/{name}")
+    if "hidden_size" in own and "embedding_size" not in own:  # the transformers' name for it
+        del run["embedding_size"]
+        own["hidden_size"] = read_properties("run")["embedding_size"]
+    return own | run

@@ -1,0 +1,64 @@
+"""Score a saved model on a newer log."""
+
+import json
+import logging
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from recbole_stchgat.cli.shared import (
+    both_results,
+    declare_log_options,
+    declare_model,
+    log_options,
+    metrics_table,
+    unknown_targets,
+)
+from recbole_stchgat.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+
+def declare(parser: ArgumentParser) -> None:
+    declare_model(parser)
+    parser.add_argument(
+        "--log", type=Path, required=True, help="every click after a session's first is a target"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    declare_log_options(parser)
+
+
+def execute(options: Namespace) -> str:
+    from recbole_stchgat.data.logs.clicks import read_log
+    from recbole_stchgat.serving.recommender import Recommender
+    from recbole_stchgat.training.evaluation import evaluate
+    from recbole_stchgat.training.team import Team
+
+    recommender = Recommender.load(options.folder)
+    log = read_log(options.log, log_options(options), needs_time=False)
+    logger.info("\n".join(log.describe()))
+    sessions, _ = recommender.vocabulary.translate(log.sessions, log.items)
+    ends = recommender.scorer.dataset.history.ends
+    if ends is not None and sessions.has_times:
+        # The model may have learned from these, so scoring them would flatter it.
+        older = int((sessions.ends <= ends[-1]).sum())
+        sessions = sessions.between(older, len(sessions))
+        if older:
+            logger.warning(
+                "Left out %s sessions that end within the training period.", f"{older:,}"
+            )
+    if sessions.prefix_count == 0:
+        raise UserError(
+            f"{options.log} has no session of two clicks or more that is newer than the model."
+        )
+
+    dataset = recommender.scorer.dataset
+    rows = dataset.later(sessions, frozen_at=len(dataset.history))
+    result = evaluate(recommender.scorer, rows.prefixes, Team(), "Evaluating")
+    unknown = result.unknown_targets
+    if options.json:
+        counts = {"prefixes": sessions.prefix_count, "unknown_targets": unknown}
+        return json.dumps(
+            {"test": result.final, "test_network": result.network, **counts}, indent=2
+        )
+    table = both_results("log", result.final, result.network, recommender.scorer.head is not None)
+    return f"{metrics_table(table)}\n{unknown_targets(unknown, sessions.prefix_count)}"

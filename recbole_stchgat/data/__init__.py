@@ -1,0 +1,1 @@
+"""From click logs to sessions, graphs and RecBole data sets. Knows nothing of models."""

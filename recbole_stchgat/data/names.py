@@ -1,0 +1,51 @@
+"""Which data sets exist. Light enough for the command line to ask before importing anything."""
+
+from pathlib import Path
+
+from recbole_stchgat.errors import UserError, did_you_mean
+
+MOVIELENS = "ml-100k"
+BUILT_IN = ("diginetica", "yoochoose1_64", MOVIELENS)
+PREPARED = "prepared"
+
+
+def atomic_file(folder: Path) -> Path:
+    return folder / f"{folder.name}.inter"
+
+
+def holds_dataset(folder: Path) -> bool:
+    return (folder / PREPARED).is_dir() or atomic_file(folder).is_file()
+
+
+def check_name(name: str) -> None:
+    if not name or name.startswith(".") or "/" in name or "\\" in name:
+        raise UserError(
+            f"'{name}' cannot name a data set. Give the folder's own name, and its parent "
+            "as --data_path."
+        )
+
+
+def dataset_name(name: str, data_path: Path) -> str:
+    """The proper spelling of the name of a data set that exists."""
+    if Path(name).is_file():
+        raise UserError(
+            f"{name} is a file. Make a data set of it first: stchgat prepare {name} --name NAME"
+        )
+    check_name(name)
+    if holds_dataset(data_path / name):
+        return name
+    if name.lower() in BUILT_IN:
+        return name.lower()
+    if name.lower() == "yoochoose1_4":
+        raise UserError(
+            "yoochoose1_4 is made from the original log: "
+            "stchgat prepare yoochoose-clicks.dat --name yoochoose1_4"
+        )
+    known = [
+        *BUILT_IN,
+        *sorted(path.name for path in data_path.glob("[!.]*") if holds_dataset(path)),
+    ]
+    raise UserError(
+        f"There is no data set '{name}' in {data_path}.{did_you_mean(name, known)} Choose from "
+        f"{', '.join(dict.fromkeys(known))}; make one with `stchgat prepare`; or set --data_path."
+    )

@@ -1,0 +1,74 @@
+"""Examples as indices into the clicks, and batches of them as padded tables."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from recbole_stchgat.data.ragged import Floats, Ints
+from recbole_stchgat.data.sessions import Sessions
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Prefixes, oldest click first and padded on the right. A length may be 0."""
+
+    items: Ints  # [rows, length limit]
+    times: Floats  # [rows, length limit]
+    lengths: Ints
+    horizons: Ints
+    targets: Ints  # 0 where the target is unknown
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, rows: Ints | slice) -> "Batch":
+        return Batch(*(column[rows] for column in vars(self).values()))
+
+    def without_targets(self) -> "Batch":
+        return replace(self, targets=np.zeros_like(self.targets))
+
+
+@dataclass(frozen=True)
+class Prefixes:
+    """Row `i` is the known clicks of session `session[i]` up to flat index `stop[i]`."""
+
+    known: Sessions
+    session: Ints
+    stop: Ints
+    targets: Ints
+    horizons: Ints  # one per session
+
+    @classmethod
+    def before_each_click(cls, sessions: Sessions, item_count: int, horizons: Ints) -> Self:
+        """One row for every click but a session's first, whether or not its item is known."""
+        is_known = sessions.items < item_count
+        is_target = np.ones(len(is_known), bool)
+        is_target[sessions.offsets[:-1]] = False
+        return cls(
+            known=sessions.where(is_known),
+            session=sessions.clicks.owners[is_target],
+            stop=(is_known.cumsum() - is_known)[is_target],
+            targets=(sessions.items * is_known)[is_target],
+            horizons=horizons,
+        )
+
+    @classmethod
+    def whole(cls, sessions: Sessions, item_count: int, horizons: Ints) -> Self:
+        """One row for each session, to predict the click that is yet to come."""
+        known = sessions.where(sessions.items < item_count)
+        rows = np.arange(len(sessions))
+        return cls(known, rows, known.offsets[1:], np.zeros_like(rows), horizons)
+
+    def __len__(self) -> int:
+        return len(self.stop)
+
+    def batch(self, rows: Ints | slice, limit: int) -> Batch:
+        """The given rows, each cut to its latest `limit` clicks."""
+        session, stop = self.session[rows], self.stop[rows]
+        lengths = np.minimum(stop - self.known.offsets[session], limit)
+        filled = np.arange(limit) < lengths[:, None]
+        places = ((stop - lengths)[:, None] + np.arange(limit))[filled]
+        items, times = np.zeros(filled.shape, np.int64), np.zeros(filled.shape)
+        items[filled], times[filled] = self.known.items[places], self.known.times[places]
+        return Batch(items, times, lengths, self.horizons[session], self.targets[rows])

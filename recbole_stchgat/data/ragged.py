@@ -1,0 +1,129 @@
+"""Lists of integer lists, stored flat. Sessions, hyperedges and indexes all have this shape."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.floating]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """List `i` is `values[offsets[i] : offsets[i + 1]]`.
+
+    >>> Ragged.from_lengths(np.array([7, 8, 9]), np.array([1, 2])).tolist()
+    [[7], [8, 9]]
+    """
+
+    values: Ints
+    offsets: Ints
+
+    @classmethod
+    def from_lengths(cls, values: Ints, lengths: Ints) -> Self:
+        offsets = np.zeros(len(lengths) + 1, np.int64)
+        lengths.cumsum(out=offsets[1:])
+        return cls(values, offsets)
+
+    @classmethod
+    def uniform(cls, table: Ints) -> Self:
+        """One list per row of a table."""
+        return cls(table.ravel(), np.arange(len(table) + 1) * table.shape[1])
+
+    @classmethod
+    def ranges(cls, starts: Ints, stops: Ints) -> Self:
+        """List `i` is `range(starts[i], stops[i])`."""
+        return cls(*_ranges(starts, stops))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Ints:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    @property
+    def owners(self) -> Ints:
+        """For each value, the number of its list."""
+        return np.arange(len(self)).repeat(self.lengths)
+
+    def tolist(self) -> list[list[int]]:
+        return [part.tolist() for part in np.split(self.values, self.offsets[1:])[:-1]]
+
+    def lookup(self, table: Ints) -> "Ragged":
+        """The same lists, with each value `v` replaced by `table[v]`."""
+        return Ragged(table[self.values], self.offsets)
+
+    def head(self, count: int) -> "Ragged":
+        return Ragged(self.values[: self.offsets[count]], self.offsets[: count + 1])
+
+    def followed_by(self, other: "Ragged") -> "Ragged":
+        return Ragged(
+            np.concatenate([self.values, other.values]),
+            np.concatenate([self.offsets, other.offsets[1:] + len(self.values)]),
+        )
+
+    def where(self, keep: Mask) -> "Ragged":
+        """The same lists, with only the marked values."""
+        kept_before = np.zeros(len(keep) + 1, np.int64)
+        keep.cumsum(out=kept_before[1:])
+        return Ragged(self.values[keep], kept_before[self.offsets])
+
+    def distinct(self) -> tuple["Ragged", Ints]:
+        """Each (short) list without its repeats, and for each old value its new flat index."""
+        values, offsets, slots = _distinct(self.values, self.offsets)
+        return Ragged(values, offsets), slots
+
+    def places(self, bound: int) -> "Ragged":
+        """For each value below `bound`, the flat indices at which it stands, in rising order."""
+        return Ragged(*_counting_sort(self.values, bound))
+
+
+@njit(cache=True, nogil=True)
+def _ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+    offsets = np.zeros(len(starts) + 1, np.int64)
+    for i in range(len(starts)):
+        offsets[i + 1] = offsets[i] + stops[i] - starts[i]
+    values = np.empty(offsets[-1], np.int64)
+    for i in range(len(starts)):
+        for step in range(stops[i] - starts[i]):
+            values[offsets[i] + step] = starts[i] + step
+    return values, offsets
+
+
+@njit(cache=True, nogil=True)
+def _distinct(values: Ints, offsets: Ints) -> tuple[Ints, Ints, Ints]:
+    kept = np.empty(len(values), np.int64)
+    slots = np.empty(len(values), np.int64)
+    kept_offsets = np.zeros(len(offsets), np.int64)
+    count = 0
+    for i in range(len(offsets) - 1):
+        for place in range(offsets[i], offsets[i + 1]):
+            slot = kept_offsets[i]
+            while slot < count and kept[slot] != values[place]:
+                slot += 1
+            if slot == count:
+                kept[count] = values[place]
+                count += 1
+            slots[place] = slot
+        kept_offsets[i + 1] = count
+    return kept[:count], kept_offsets, slots
+
+
+@njit(cache=True, nogil=True)
+def _counting_sort(values: Ints, bound: int) -> tuple[Ints, Ints]:
+    offsets = np.zeros(bound + 1, np.int64)
+    for value in values:
+        offsets[value + 1] += 1
+    for value in range(bound):
+        offsets[value + 1] += offsets[value]
+    filled = offsets[:-1].copy()
+    order = np.empty(len(values), np.int64)
+    for place, value in enumerate(values):
+        order[filled[value]] = place
+        filled[value] += 1
+    return order, offsets

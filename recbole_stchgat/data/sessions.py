@@ -1,0 +1,107 @@
+"""Click sessions as flat arrays."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+
+from recbole_stchgat.data.ragged import Floats, Ints, Mask, Ragged
+
+
+@dataclass(frozen=True)
+class Sessions:
+    """Sessions in the order in which they ended. Item 0 is RecBole's padding, never a real item.
+
+    `times` holds each click's time in float64 seconds, or NaN where only the order is known.
+    """
+
+    clicks: Ragged
+    times: Floats
+
+    @classmethod
+    def from_lists(cls, sessions: Sequence[Sequence[int]]) -> Self:
+        items = np.fromiter(chain.from_iterable(sessions), np.int64)
+        lengths = np.fromiter(map(len, sessions), np.int64)
+        return cls.untimed(items, lengths)
+
+    @classmethod
+    def untimed(cls, items: Ints, lengths: Ints) -> Self:
+        return cls(Ragged.from_lengths(items, lengths), np.full(len(items), np.nan))
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Any], name: str) -> Self:
+        clicks = Ragged(arrays[f"{name}.items"], arrays[f"{name}.offsets"])
+        return cls(clicks, arrays[f"{name}.times"])
+
+    def to_arrays(self, name: str) -> dict[str, Any]:
+        return {
+            f"{name}.items": self.items,
+            f"{name}.offsets": self.offsets,
+            f"{name}.times": self.times,
+        }
+
+    def __len__(self) -> int:
+        return len(self.clicks)
+
+    @property
+    def items(self) -> Ints:
+        return self.clicks.values
+
+    @property
+    def offsets(self) -> Ints:
+        return self.clicks.offsets
+
+    @property
+    def prefix_count(self) -> int:
+        """Every click but a session's first is the target of one prefix."""
+        return len(self.items) - int(np.count_nonzero(self.clicks.lengths))
+
+    @property
+    def has_times(self) -> bool:
+        return not np.isnan(self.times).any()
+
+    @property
+    def starts(self) -> Floats:
+        """NaN for an empty session."""
+        filled, starts = self.clicks.lengths > 0, np.full(len(self), np.nan)
+        starts[filled] = self.times[self.offsets[:-1][filled]]
+        return starts
+
+    @property
+    def ends(self) -> Floats:
+        return self.times[self.offsets[1:] - 1]
+
+    def select(self, numbers: Ints) -> "Sessions":
+        places = Ragged.ranges(self.offsets[numbers], self.offsets[numbers + 1])
+        return Sessions(places.lookup(self.items), self.times[places.values])
+
+    def between(self, start: int, stop: int) -> "Sessions":
+        first, last = self.offsets[start], self.offsets[stop]
+        clicks = Ragged(self.items[first:last], self.offsets[start : stop + 1] - first)
+        return Sessions(clicks, self.times[first:last])
+
+    def where(self, keep: Mask) -> "Sessions":
+        """Only the marked clicks. Sessions keep their numbers, even if they become empty."""
+        return Sessions(self.clicks.where(keep), self.times[keep])
+
+    def at_least(self, clicks: int) -> "Sessions":
+        return self.select(np.flatnonzero(self.clicks.lengths >= clicks))
+
+    def renumbered(self, new_ids: Ints) -> "Sessions":
+        return Sessions(self.clicks.lookup(new_ids), self.times)
+
+    def in_order(self) -> "Sessions":
+        return self.select(np.argsort(self.ends, kind="stable")) if self.has_times else self
+
+    def followed_by(self, later: "Sessions") -> "Sessions":
+        times = np.concatenate([self.times, later.times])
+        return Sessions(self.clicks.followed_by(later.clicks), times)
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256()
+        for array in self.to_arrays("").values():
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()

@@ -1,0 +1,53 @@
+"""Writing files so that a reader finds the old version or the new one, never a part."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from recbole_stchgat.errors import UserError
+
+
+@contextmanager
+def atomic(target: Path) -> Iterator[Path]:
+    """Yield a scratch path beside `target`. The file or folder made there then replaces it."""
+    scratch = target.with_name(f".{target.name}.{uuid4().hex[:8]}.part")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        _replace(scratch, target)
+    except OSError as error:
+        raise UserError(
+            f"Cannot write {target}: {error.strerror or error}. "
+            "Free some space, or choose a place that you may write to."
+        ) from error
+    finally:
+        if scratch.is_dir():
+            shutil.rmtree(scratch)
+        elif scratch.exists():
+            scratch.unlink()
+
+
+def _replace(scratch: Path, target: Path) -> None:
+    if scratch.is_dir() and target.is_dir():
+        # A rename cannot replace a folder that holds files, so the old one steps aside first.
+        old = target.rename(scratch.with_suffix(".old"))
+        scratch.rename(target)
+        shutil.rmtree(old)
+    else:
+        scratch.replace(target)
+
+
+def write_bytes(target: Path, content: bytes | memoryview) -> None:
+    with atomic(target) as scratch, scratch.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def write_json(target: Path, content: Mapping[str, Any]) -> None:
+    write_bytes(target, (json.dumps(content, indent=2) + "\n").encode())

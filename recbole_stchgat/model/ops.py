@@ -1,0 +1,39 @@
+"""Everyday operations in the forms that are fast on a CPU."""
+
+import torch
+from torch import Tensor
+
+_ROW_STEP = 128
+
+
+def project(vectors: Tensor, matrix: Tensor) -> Tensor:
+    """`vectors @ matrix`, for a number of vectors that changes from batch to batch.
+
+    In bfloat16, oneDNN compiles and keeps a kernel for every shape that it meets. Padding the
+    rows to a round number leaves a handful of shapes.
+    """
+    if not torch.is_autocast_enabled("cpu"):
+        return vectors @ matrix
+    count = len(vectors)
+    padded = torch.cat(
+        [
+            vectors.bfloat16(),
+            vectors.new_zeros(-count % _ROW_STEP, len(matrix), dtype=torch.bfloat16),
+        ]
+    )
+    return (padded @ matrix)[:count].float()
+
+
+def unit(vectors: Tensor) -> Tensor:
+    """`F.normalize`, in a form whose gradient takes fewer passes over the vectors."""
+    return vectors * ((vectors * vectors).sum(-1, keepdim=True) + 1e-24).rsqrt()
+
+
+def dropout(vectors: Tensor, rate: float) -> Tensor:
+    """`F.dropout` from one random byte per number, which is ten times faster on a CPU."""
+    cut = min(round(rate * 256), 255)
+    if cut == 0:
+        return vectors
+    words = torch.empty(-(-vectors.numel() // 8), dtype=torch.int64, device=vectors.device)
+    noise = words.random_(-(2**63), None).view(torch.uint8)[: vectors.numel()]
+    return vectors * noise.view_as(vectors).to(vectors.dtype).ge_(cut).mul_(256 / (256 - cut))

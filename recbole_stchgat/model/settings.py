@@ -1,0 +1,40 @@
+"""The model's settings, typed. `properties/STCHGAT.yaml` explains each."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Self
+
+from recbole_stchgat.defaults import read_properties
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    embedding_size: int
+    cosine_scale: float | None
+    input_dropout: float
+    use_categories: bool
+    category_count: int
+    category_top_items: int
+    topic_sessions: int | None
+    use_spatial: bool
+    spatial_layers: int
+    max_window: int
+    use_temporal: bool
+    temporal_layers: int
+    neighbours: int
+    neighbour_vectors: Literal["attention", "table"]
+    table_refreshes: int
+    last_click_query: bool
+    use_dwell: bool
+    use_adaptive_weight: bool
+    gamma: float
+    use_contrastive: bool
+    contrastive_weight: float
+    negatives: int | None
+    negative_power: float
+
+    @classmethod
+    def from_config(cls, config: Any) -> Self:
+        """RecBole's own `Config` does not know our defaults, so absent keys take them here."""
+        defaults = read_properties("STCHGAT")
+        names = [field.name for field in fields(cls)]
+        return cls(**{name: (config if name in config else defaults)[name] for name in names})

@@ -1,0 +1,1 @@
+"""A small head that re-scores the best candidates of any model."""

@@ -1,0 +1,76 @@
+"""The saved model: weights, vocabulary, past sessions and the head, with no pickle."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from recbole_stchgat.archive import Archive
+from recbole_stchgat.config import RunConfig
+from recbole_stchgat.data.categories import Categories
+from recbole_stchgat.data.dataset import SessionDataset
+from recbole_stchgat.data.history import History
+from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.errors import UserError
+from recbole_stchgat.files import atomic
+from recbole_stchgat.reranking.head import Head
+
+_ARCHIVE = Archive("model", 1, "model", "Copy the whole folder again, or train again.")
+
+
+def save_model(
+    folder: Path, model: Any, train: SessionDataset, head: Head | None, settings: Mapping[str, Any]
+) -> None:
+    facts = {
+        "model": train.config["model"],
+        "dataset": train.config["dataset"],
+        "settings": dict(settings),
+        "candidates": head and head.candidates,
+        "items": train.tokens,
+    }
+    arrays = train.history.source.to_arrays("history") | _weights(model, "network")
+    if head is not None:
+        arrays |= _weights(head, "head")
+    if categories := getattr(model, "categories", None):
+        arrays |= {f"categories.{name}": array for name, array in vars(categories).items()}
+    with atomic(folder) as scratch:
+        _ARCHIVE.write(scratch, facts, arrays)
+
+
+def load_model(folder: Path, use_gpu: bool = False) -> tuple[Any, SessionDataset, Head | None]:
+    """`folder` is a run's output folder, or the `model` folder in it."""
+    if not any(folder.glob("model.*")):
+        if not (folder / "model").is_dir():
+            raise UserError(
+                f"{folder} holds no model. Give the output folder of a finished `stchgat train`."
+            )
+        folder /= "model"
+    facts, arrays = _ARCHIVE.read(folder)
+    settings = facts["settings"] | {"use_gpu": use_gpu, "gpu_id": "0"}
+    config = RunConfig(facts["model"], facts["dataset"], settings)
+    tokens = facts["items"]
+    history = History(Sessions.from_arrays(arrays, "history"), len(tokens))
+    dataset = SessionDataset(config, history.sessions.at_least(1), tokens, history)
+    if stored := _part(arrays, "categories"):
+        dataset.fitted_categories = Categories(**stored)
+    with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
+        model = _restore(config.model_class(config, dataset), _part(arrays, "network"))
+        head = facts["candidates"] and _restore(Head(facts["candidates"]), _part(arrays, "head"))
+    return model.to(config["device"]), dataset, head
+
+
+def _weights(module: nn.Module, prefix: str) -> dict[str, np.ndarray]:
+    return {f"{prefix}.{name}": value.cpu().numpy() for name, value in module.state_dict().items()}
+
+
+def _part(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, Any]:
+    named = ((*name.split(".", 1), array) for name, array in arrays.items())
+    return {name: array for part, name, array in named if part == prefix}
+
+
+def _restore(module: Any, weights: Mapping[str, np.ndarray]) -> Any:
+    module.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+    return module.eval()

@@ -1,0 +1,1 @@
+"""Settings, the RecBole trainer, evaluation, and one run from settings to `result.json`."""

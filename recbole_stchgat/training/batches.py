@@ -1,0 +1,52 @@
+"""The training batches of an epoch."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from recbole.data.interaction import Interaction
+from recbole.data.transform import construct_transform
+from recbole.utils import InputType
+
+from recbole_stchgat.data.dataset import SessionDataset
+from recbole_stchgat.training.team import Team
+
+_SMALLEST_BATCH = 32
+
+
+class Batches:
+    """Stands in for RecBole's loader, which passes every row through a Python list.
+
+    Each member of the team takes its own part of every batch.
+    """
+
+    def __init__(self, dataset: SessionDataset, team: Team) -> None:
+        self.dataset = dataset
+        self.team = team
+        self.config = config = dataset.config
+        self.transform = construct_transform(config)
+        for_small_data = max(_SMALLEST_BATCH, len(dataset) // config["min_steps_per_epoch"])
+        self.size = min(config["train_batch_size"], for_small_data)
+
+    def __len__(self) -> int:
+        return -(-len(self.dataset) // self.size)
+
+    def epoch(self, number: int) -> Iterator[Interaction]:
+        config, count = self.config, len(self.dataset)
+        order = np.arange(count)
+        if config["shuffle"]:
+            noise = np.random.default_rng([config["seed"], number]).random(count)
+            order = np.argsort(noise + config["newest_last"] * order / count)
+        # Of equal size: a last batch of a few rows would take a full step on a noisy gradient.
+        for rows in np.array_split(order, len(self)):
+            own = np.resize(rows, max(len(rows), self.team.size))[self.team.rank :: self.team.size]
+            yield self._with_negatives(self.transform(self.dataset, self.dataset[own]))
+
+    def _with_negatives(self, interaction: Interaction) -> Interaction:
+        """A pairwise loss gets one uniform negative per row, as it does in RecBole."""
+        if self.config["MODEL_INPUT_TYPE"] == InputType.PAIRWISE:
+            field, others = self.dataset.iid_field, max(self.dataset.item_num - 2, 1)
+            steps = torch.randint(others, (len(interaction),))
+            negatives = (interaction[field] + steps) % (self.dataset.item_num - 1) + 1
+            interaction[self.config["NEG_PREFIX"] + field] = negatives
+        return interaction

@@ -1,0 +1,64 @@
+"""A run's output folder: claiming it, resuming in it and finishing it."""
+
+import itertools
+import json
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from recbole_stchgat.errors import UserError
+from recbole_stchgat.files import write_bytes, write_json
+
+RESULT, SETTINGS, MODEL, UNFINISHED = "result.json", "settings.yaml", "model", "unfinished"
+# These change how a run is carried out, and not what it is.
+_INCIDENTAL = ("show_progress", "threads", "data_path", "use_gpu", "gpu_id", "eval_batch_size")
+
+
+def describe(settings: Mapping[str, Any], **facts: str) -> dict[str, Any]:
+    """All that must be the same for a run to go on from another's checkpoints."""
+    essential = {key: value for key, value in settings.items() if key not in _INCIDENTAL}
+    return dict(json.loads(json.dumps(essential | facts)))
+
+
+def refuse_finished(folder: Path) -> None:
+    if (folder / UNFINISHED).is_dir() and not (folder / RESULT).exists():
+        return
+    for name in (RESULT, MODEL, SETTINGS):
+        if (folder / name).exists():
+            holds = "a finished run" if name == RESULT else f"a '{name}' that a run would replace"
+            raise UserError(f"{folder} holds {holds}. Choose another --output, or add --overwrite.")
+
+
+def claim(folder: Path | None, run: dict[str, Any], overwrite: bool) -> Path:
+    """Make `folder` ready for `run`. With none given, take the first that suits under `runs/`."""
+    if folder is None:
+        name = f"runs/{run['dataset']}-{run['model']}"
+        numbered = (Path(f"{name}-{n}" if n > 1 else name) for n in itertools.count(1))
+        folder = next(path for path in numbered if not path.exists() or _begun(path) == run)
+    begun = _begun(folder)
+    if begun not in (None, run) and not overwrite:
+        changed = sorted(key for key in {*run, *begun} if run.get(key) != begun.get(key))
+        raise UserError(
+            f"{folder} holds an unfinished run that differs in {', '.join(changed)}. Repeat its "
+            "command to resume it, choose another --output, or add --overwrite to start afresh."
+        )
+    if begun != run:
+        shutil.rmtree(folder / UNFINISHED, ignore_errors=True)
+        write_json(folder / UNFINISHED / "run.json", run)
+    return folder
+
+
+def _begun(folder: Path) -> Any:
+    try:
+        return json.loads((folder / UNFINISHED / "run.json").read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def finish(folder: Path, settings: Mapping[str, Any], result: Mapping[str, Any]) -> None:
+    write_bytes(folder / SETTINGS, yaml.safe_dump(dict(settings)).encode())
+    write_json(folder / RESULT, result)
+    shutil.rmtree(folder / UNFINISHED, ignore_errors=True)

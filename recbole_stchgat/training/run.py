@@ -1,0 +1,131 @@
+"""One run, from settings to `result.json`."""
+
+import platform
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from recbole_stchgat import __version__
+from recbole_stchgat.config import RunConfig
+from recbole_stchgat.data.named import load_corpus
+from recbole_stchgat.hardware import cpu_threads, keep_freed_memory, peak_rss_mb
+from recbole_stchgat.serving.store import save_model
+from recbole_stchgat.training import output as out
+from recbole_stchgat.training.protocol import Choice, Protocol
+from recbole_stchgat.training.request import DEFAULT_DATASET, Request
+from recbole_stchgat.training.team import Team, assemble
+
+RESULT_FORMAT = 1
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a run. The message says how to resume it."""
+
+
+def run(
+    dataset: str = DEFAULT_DATASET,
+    model: str = "STCHGAT",
+    *,
+    preset: str | None = None,
+    config_files: Sequence[str | PathLike[str]] = (),
+    config_dict: Mapping[str, Any] | None = None,
+    output: str | PathLike[str] | None = None,
+    stage: str = "test",
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Train and evaluate a model as `stchgat train` does, and return what `result.json` holds.
+
+    If `output` holds an unfinished run with the same settings and data, that run is resumed.
+    Anything that the caller can mend raises `UserError`.
+    """
+    return carry_out(
+        Request.checked(dataset, model, preset, config_files, config_dict, output, stage, overwrite)
+    )
+
+
+def carry_out(request: Request) -> dict[str, Any]:
+    started = perf_counter()
+    keep_freed_memory()
+    config = RunConfig(request.model, request.dataset, request.settings)
+    with cpu_threads(config["threads"]), assemble(config["device"]) as team:
+        corpus = load_corpus(request.dataset, request.settings)
+        identity = out.describe(
+            request.settings,
+            model=request.model,
+            dataset=request.dataset,
+            stage=request.stage,
+            data=corpus.train.followed_by(corpus.test).fingerprint(),
+            version=__version__,
+        )
+        loading = perf_counter() - started
+        folder = team.from_leader(lambda: out.claim(request.output, identity, request.overwrite))
+        cache = Path(request.settings["data_path"]) / ".topics"
+        protocol = Protocol(config, corpus, team, folder / out.UNFINISHED, cache)
+        protocol.seconds["prepare"] += loading
+        try:
+            return _follow(protocol, request, team, folder, started)
+        except KeyboardInterrupt:
+            raise Interrupted(
+                f"Interrupted. To resume from the last finished epoch, repeat the command; "
+                f"its output folder is {folder}."
+            ) from None
+
+
+def _follow(
+    protocol: Protocol, request: Request, team: Team, folder: Path, started: float
+) -> dict[str, Any]:
+    corpus, settings, test = protocol.corpus, request.settings, None
+    choice = protocol.validate()
+    if request.stage == "deploy":
+        protocol.refit(corpus.train.followed_by(corpus.test).in_order(), choice.epochs)
+    elif request.stage == "test":
+        if settings["refit"]:
+            protocol.refit(corpus.train, choice.epochs)
+        test = protocol.test(choice.head)
+
+    def store() -> dict[str, Any]:
+        save_model(folder / out.MODEL, protocol.model, protocol.train, choice.head, settings)
+        result = {
+            "format": RESULT_FORMAT,
+            "model": request.model,
+            "dataset": request.dataset,
+            "seed": settings["seed"],
+            "stage": request.stage,
+            "output": str(folder),
+            "test": test and test.final,
+            "test_network": test and test.network,
+            "unknown_test_targets": test and test.unknown_targets,
+            **_facts(protocol, choice),
+        }
+        result["seconds"]["total"] = perf_counter() - started
+        out.finish(folder, settings, result)
+        return result
+
+    return team.from_leader(store)
+
+
+def _facts(protocol: Protocol, choice: Choice) -> dict[str, Any]:
+    train, valid, test = protocol.corpus.train, protocol.slices.valid, protocol.corpus.test
+    libraries = ("recbole", "torch", "numpy", "scikit-learn")
+    return {
+        "valid": choice.valid,
+        "valid_network": choice.valid_network,
+        "reranked": choice.head is not None,
+        "best_epoch": choice.epochs,
+        "curve": choice.curve,
+        "prefixes": {
+            "train": train.prefix_count - valid.prefix_count,
+            "valid": valid.prefix_count,
+            "test": test.prefix_count,
+        },
+        "items": protocol.train.item_num - 1,
+        "parameters": sum(weight.numel() for weight in protocol.model.parameters()),
+        "device": str(protocol.config["device"]),
+        "peak_rss_mb": round(peak_rss_mb()),
+        "versions": {"recbole-stchgat": __version__, "python": platform.python_version()}
+        | {library: version(library) for library in libraries},
+        "seconds": {**protocol.seconds, "epochs": protocol.epoch_seconds},
+    }

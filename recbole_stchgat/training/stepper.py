@@ -1,0 +1,74 @@
+"""One step of gradient descent, on one process or several."""
+
+from typing import Any
+
+import torch
+from recbole.data.interaction import Interaction
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from recbole_stchgat.hardware import has_bfloat16
+from recbole_stchgat.training.optimiser import RowwiseRMSprop
+from recbole_stchgat.training.team import Team
+
+_LEARNERS = {
+    "adam": torch.optim.Adam,
+    "adamw": torch.optim.AdamW,
+    "sgd": torch.optim.SGD,
+    "adagrad": torch.optim.Adagrad,
+    "rmsprop": torch.optim.RMSprop,
+}
+
+
+class _Loss(nn.Module):
+    """DistributedDataParallel hooks into `forward`, which is not where RecBole keeps the loss."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, interaction: Interaction) -> Tensor:
+        loss = self.model.calculate_loss(interaction)
+        return torch.stack(loss).sum() if isinstance(loss, tuple) else loss
+
+
+class Stepper:
+    def __init__(self, config: Any, model: Any, team: Team) -> None:
+        self.model = model
+        self.device = config["device"]
+        self.clip = config["clip_grad_norm"]
+        self.mixed = bool(config["enable_amp"]) and has_bfloat16(self.device)
+        self.optimisers: list[torch.optim.Optimizer] = []
+        weights = list(model.parameters())
+        if config["item_learning_rate"] is not None:
+            table = model.items.embedding
+            # NCCL and clipping need dense gradients, and a GPU hardly notices them.
+            table.sparse = self.device.type == "cpu" and not self.clip
+            weights = [weight for weight in weights if weight is not table.weight]
+            self.optimisers.append(RowwiseRMSprop(table.weight, config["item_learning_rate"]))
+        options = {"lr": config["learning_rate"], "weight_decay": config["weight_decay"]}
+        if config["learner"].startswith("adam"):
+            options["fused"] = True
+        self.optimisers.append(_LEARNERS[config["learner"]](weights, **options))
+        self.peak_rates = [optimiser.param_groups[0]["lr"] for optimiser in self.optimisers]
+
+        self.loss: nn.Module = _Loss(model)
+        if team.size > 1:
+            # Some of RecBole's models hold weights that their loss never reads.
+            stock = not getattr(model, "reads_on_host", False)
+            self.loss = DistributedDataParallel(self.loss, find_unused_parameters=stock)
+
+    def __call__(self, interaction: Interaction, rate_factor: float = 1.0) -> Tensor:
+        """Returns the loss as a tensor, so that nothing waits for the device."""
+        if not getattr(self.model, "reads_on_host", False):
+            interaction = interaction.to(self.device)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed):
+            loss = self.loss(interaction)
+        loss.backward()
+        if self.clip:
+            nn.utils.clip_grad_norm_(self.model.parameters(), **self.clip)
+        for optimiser, peak in zip(self.optimisers, self.peak_rates, strict=True):
+            optimiser.param_groups[0]["lr"] = peak * rate_factor
+            optimiser.step()
+            optimiser.zero_grad()
+        return loss.detach()

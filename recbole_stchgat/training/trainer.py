@@ -1,0 +1,163 @@
+"""RecBole's Trainer on the fast path, with a checkpoint after every epoch."""
+
+import io
+import logging
+import math
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import recbole.trainer
+import torch
+from recbole.evaluator import Collector
+from recbole.utils import WandbLogger, init_seed
+from tqdm import tqdm
+
+from recbole_stchgat.data.dataset import SessionDataset
+from recbole_stchgat.errors import UserError
+from recbole_stchgat.files import write_bytes
+from recbole_stchgat.serving.scorer import Scorer
+from recbole_stchgat.training.batches import Batches
+from recbole_stchgat.training.evaluation import Metrics, evaluate
+from recbole_stchgat.training.optimiser import rate_factor
+from recbole_stchgat.training.stepper import Stepper
+from recbole_stchgat.training.team import Team
+
+_CHECK_EVERY = 100  # steps between looks at the loss; each look waits for the device
+_PROGRESS = (
+    "cur_step",
+    "best_valid_score",
+    "best_valid_result",
+    "best_epochs",
+    "best_weights",
+    "curve",
+)
+
+
+class _NoBoard:
+    """RecBole's TensorBoard writer would write to the working folder."""
+
+    def add_scalar(self, *_: Any) -> None:
+        pass
+
+    add_hparams = add_scalar
+
+
+class Trainer(recbole.trainer.Trainer):
+    """RecBole's `fit` runs the epochs and the early stopping; the epochs themselves are ours."""
+
+    def __init__(self, config: Any, model: Any, team: Team, checkpoint: Path, label: str) -> None:
+        # Not `super().__init__`, which makes folders outside the run's own.
+        self.config, self.model, self.team = config, model, team
+        self.checkpoint, self.label = checkpoint, label
+        self.logger = logging.getLogger(__name__)
+        self.tensorboard, self.wandblogger = _NoBoard(), WandbLogger(config)
+        self.eval_collector = Collector(config)
+        self.stepper = Stepper(config, model, team)
+        self.eval_step = min(config["eval_step"], config["epochs"])
+        self.stopping_step = config["stopping_step"]
+        self.valid_metric, self.valid_metric_bigger = config["valid_metric"].lower(), True
+        self.train_loss_dict: dict[int, float] = {}
+        self.start_epoch = self.cur_step = self.best_epochs = 0
+        self.best_valid_score = -math.inf
+        self.best_valid_result: Metrics = {}
+        self.best_weights: dict[str, torch.Tensor] = {}
+        self.curve: list[dict[str, Any]] = []
+        self.validation_seconds = 0.0
+
+    def learn(self, train: SessionDataset, valid: SessionDataset | None, epochs: int) -> None:
+        """Go on from the checkpoint, if there is one. With `valid`, end on the best epoch's weights.
+
+        The rate follows the schedule of `config["epochs"]`, so that fewer `epochs` retrace the
+        start of a longer run.
+        """
+        finished = self._resume()
+        if not finished:
+            self.epochs = epochs
+            self.fit(Batches(train, self.team), valid, verbose=False, saved=valid is not None)
+            self._save_progress(finished=True)
+        if self.best_weights:
+            self.model.load_state_dict(self.best_weights)
+
+    def _train_epoch(self, train_data: Batches, epoch_idx: int, **_: Any) -> float:
+        if epoch_idx > self.start_epoch:
+            self._save_progress(finished=False)
+        config, steps = self.config, len(train_data)
+        # Seeded by epoch, so that a resumed run draws what an unbroken one would.
+        seed = np.random.SeedSequence([config["seed"], epoch_idx, self.team.rank])
+        init_seed(int(seed.generate_state(1)[0]), config["reproducibility"])
+        label = f"{self.label} {epoch_idx + 1}/{self.epochs}"
+        quiet = not (config["show_progress"] and self.team.leads)
+        schedule = steps * config["epochs"], config["warmup_steps"], config["linear_decay"]
+
+        self.model.train()
+        started, total = perf_counter(), torch.zeros((), device=config["device"])
+        batches = tqdm(
+            train_data.epoch(epoch_idx), label, steps, leave=False, disable=quiet or None
+        )
+        for step, interaction in enumerate(batches):
+            total += self.stepper(interaction, rate_factor(epoch_idx * steps + step, *schedule))
+            if step % _CHECK_EVERY == 0 or step == steps - 1:
+                self._check_nan(total)
+        loss, seconds = total.item() / steps, perf_counter() - started
+        self.curve.append({"loss": loss, "seconds": seconds})
+        self.logger.info(
+            "%s: loss %.*f, %.1f s", label, config["loss_decimal_place"], loss, seconds
+        )
+        return loss
+
+    def _check_nan(self, loss: torch.Tensor) -> None:
+        if not all(self.team.gather(bool(loss.isfinite()))):
+            raise UserError(
+                f"The training loss became NaN or infinite in epoch {len(self.curve) + 1}. Lower "
+                f"learning_rate (now {self.config['learning_rate']}), or set clip_grad_norm."
+            )
+
+    def evaluate(self, eval_data: SessionDataset, **_: Any) -> Metrics:
+        started, scorer = perf_counter(), Scorer(self.model, eval_data)
+        metrics = evaluate(scorer, eval_data.prefixes, self.team, "Validating").network
+        self.curve[-1]["valid"] = metrics
+        self.validation_seconds += perf_counter() - started
+        self.logger.info(
+            "  validation %s %.2f%%", self.valid_metric, 100 * metrics[self.valid_metric]
+        )
+        return metrics
+
+    def _save_checkpoint(self, epoch: int, verbose: bool = True) -> None:
+        """RecBole calls this on a new best epoch."""
+        self.best_epochs = epoch + 1
+        self.best_weights = {k: v.to("cpu", copy=True) for k, v in self.model.state_dict().items()}
+
+    def _save_progress(self, finished: bool) -> None:
+        def write() -> None:
+            state = {name: getattr(self, name) for name in _PROGRESS} | {
+                "finished": finished,
+                "weights": self.model.state_dict(),
+                "optimisers": [optimiser.state_dict() for optimiser in self.stepper.optimisers],
+            }
+            torch.save(state, buffer := io.BytesIO())
+            write_bytes(self.checkpoint, buffer.getbuffer())
+
+        self.team.from_leader(write)
+
+    def _resume(self) -> bool:
+        """Take up the checkpoint's state, and say whether training had finished."""
+        state = self.team.from_leader(self._read_checkpoint)
+        if state is None:
+            return False
+        vars(self).update({name: state[name] for name in _PROGRESS})
+        self.model.load_state_dict(state["weights"])
+        for optimiser, saved in zip(self.stepper.optimisers, state["optimisers"], strict=True):
+            optimiser.load_state_dict(saved)
+        self.start_epoch = len(self.curve)
+        self.logger.info("%s: resuming after epoch %d", self.label, self.start_epoch)
+        return bool(state["finished"])
+
+    def _read_checkpoint(self) -> dict[str, Any] | None:
+        if not self.checkpoint.exists():
+            return None
+        try:
+            return torch.load(self.checkpoint, map_location="cpu", weights_only=True)
+        except Exception as error:  # torch raises many kinds for a broken archive
+            raise UserError(f"{self.checkpoint} is damaged. Delete it and run again.") from error
