@@ -43,3 +43,4 @@ item_learning_rate: 0.006    # That of the item table's row-wise RMSprop; ~ leav
 warmup_steps: 50             # The rate rises from 0 over this many steps.
 linear_decay: true           # The rate then falls to 0 by the last epoch's end.
 enable_amp: true             # Matrix products in bfloat16, on hardware that has it.
+rerank: true                 # A small head re-scores the best candidates.

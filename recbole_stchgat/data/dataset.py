@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from recbole.data.dataset import SequentialDataset
 from recbole.data.interaction import Interaction
+from recbole.data.transform import construct_transform
 from recbole.utils import FeatureSource, FeatureType
 
 from recbole_stchgat.data.categories import (
@@ -47,6 +48,8 @@ class SessionDataset(SequentialDataset):
         self.frozen_at = frozen_at
         self.topic_cache = topic_cache
         self.fitted_categories: Categories | None = None  # those of a saved model
+        # BERT4Rec's and SHAN's transforms add settings that those models read as they are built.
+        self.transform = construct_transform(config)
         super().__init__(config)
 
     def _from_scratch(self) -> None:
@@ -96,6 +99,9 @@ class SessionDataset(SequentialDataset):
             return fit_categories(self.sessions, self.item_num, settings)
         return cached_categories(self.sessions, self.item_num, settings, self.topic_cache)
 
+    def interaction(self, batch: Batch) -> Interaction:
+        return self.transform(self, self.fields.interaction(batch))
+
     def read(self, interaction: Interaction) -> Batch:
         return self.fields.batch(interaction, len(self.history))
 
@@ -105,7 +111,7 @@ class SessionDataset(SequentialDataset):
         return self[:]
 
     def __getitem__(self, index: Ints | slice, join: bool = True) -> Interaction:
-        return self.fields.interaction(self.batch(index))
+        return self.interaction(self.batch(index))
 
     def __len__(self) -> int:
         return self.sessions.prefix_count

@@ -54,9 +54,8 @@ class LogPartition(torch.autograd.Function):
         weights = torch.addmm(bias * _LOG2_E, queries * _LOG2_E, keys.T)
         lowest = torch.finfo(weights.dtype).min / 2
         weights.index_put_(skip, weights.new_full((), lowest))
-        with torch.autocast(weights.device.type, enabled=False):
-            peak = weights.amax(1, keepdim=True)
-            total = weights.sub_(peak).exp2_().sum(1).to(queries.dtype)
+        peak = weights.amax(1, keepdim=True)
+        total = weights.sub_(peak).exp2_().sum(1).to(queries.dtype)
         ctx.save_for_backward(queries, keys, weights, total)
         return peak[:, 0].to(queries.dtype) / _LOG2_E + total.log()
 

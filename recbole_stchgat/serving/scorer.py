@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from recbole.data.transform import construct_transform
 from torch import Tensor
 
 from recbole_stchgat.data.dataset import SessionDataset
@@ -29,7 +28,6 @@ class Scorer:
         self.head = head
         self.config = dataset.config
         self.device = self.config["device"]
-        self.transform = construct_transform(self.config)
         history = dataset.visible_history
         self.features = None if head is None else Features(history)
         popularity = np.log(faded_counts(history, _POPULAR_LIFETIME) + 1e-9)
@@ -54,8 +52,7 @@ class Scorer:
         return scores
 
     def _predict(self, batch: Batch) -> Tensor:
-        interaction = self.dataset.fields.interaction(batch.without_targets())
-        interaction = self.transform(self.dataset, interaction)
+        interaction = self.dataset.interaction(batch.without_targets())
         if not getattr(self.model, "reads_on_host", False):
             interaction = interaction.to(self.device)
         return self.model.full_sort_predict(interaction).view(len(batch), -1).float()

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from recbole.data.interaction import Interaction
-from recbole.data.transform import construct_transform
 from recbole.utils import InputType
 
 from recbole_stchgat.data.dataset import SessionDataset
@@ -24,7 +23,6 @@ class Batches:
         self.dataset = dataset
         self.team = team
         self.config = config = dataset.config
-        self.transform = construct_transform(config)
         for_small_data = max(_SMALLEST_BATCH, len(dataset) // config["min_steps_per_epoch"])
         self.size = min(config["train_batch_size"], for_small_data)
 
@@ -40,7 +38,7 @@ class Batches:
         # Of equal size: a last batch of a few rows would take a full step on a noisy gradient.
         for rows in np.array_split(order, len(self)):
             own = np.resize(rows, max(len(rows), self.team.size))[self.team.rank :: self.team.size]
-            yield self._with_negatives(self.transform(self.dataset, self.dataset[own]))
+            yield self._with_negatives(self.dataset[own])
 
     def _with_negatives(self, interaction: Interaction) -> Interaction:
         """A pairwise loss gets one uniform negative per row, as it does in RecBole."""

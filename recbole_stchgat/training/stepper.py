@@ -29,7 +29,7 @@ class _Loss(nn.Module):
 
     def forward(self, interaction: Interaction) -> Tensor:
         loss = self.model.calculate_loss(interaction)
-        return torch.stack(loss).sum() if isinstance(loss, tuple) else loss
+        return torch.hstack(loss).sum() if isinstance(loss, tuple) else loss.sum()
 
 
 class Stepper:

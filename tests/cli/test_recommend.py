@@ -1,0 +1,50 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from recbole_stchgat import Recommender
+from tests.support import START, stchgat
+
+
+def test_one_session(trained, capsys):
+    Path("deny.txt").write_text("\ufeffp12\r\n\r\n")
+    options = ["-k", 3, "--deny", "deny.txt", "--explain"]
+    assert stchgat("recommend", trained[0], "--items", "p10", "gone", *options) == 0
+    out, err = capsys.readouterr()
+    expected = Recommender.load(trained[0]).recommend(["p10"], 3, deny=["p12"])
+    assert out.splitlines()[::3] == [f"{item}\t{score:.4f}" for item, score in expected]
+    assert out.count("clicks: p10 +") == out.count("signals: ") == 3
+    assert "does not know: gone" in err
+
+
+@pytest.mark.parametrize("file", ["out.csv", "out.parquet"])
+def test_a_log_of_sessions(file, trained):
+    Path("log.csv").write_text("session;item\n=1+1;p10\n-007;gone\n=1+1;p12\n")
+    command = ["recommend", trained[0], "--sessions", "log.csv", "-k", 2, "--output", file]
+    assert stchgat(*command) == 0
+    is_csv = file.endswith(".csv")
+    table = pd.read_csv(file, dtype={"session": str}) if is_csv else pd.read_parquet(file)
+    popular, known = Recommender.load(trained[0]).recommend_many([[], ["p10", "p12"]], 2)
+    assert table["session"].tolist() == ["-007"] * 2 + ["'=1+1" if is_csv else "=1+1"] * 2
+    assert table["source"].tolist() == ["popular"] * 2 + ["model"] * 2
+    assert table["item"].tolist() == [item for item, _ in popular + known]
+    assert table["score"].tolist() == pytest.approx([s for _, s in popular + known], abs=1e-5)
+    assert stchgat(*command) == 2  # the file exists now
+
+
+def test_evaluate_scores_only_what_is_newer_than_the_model(trained, shop, capsys):
+    assert stchgat("evaluate", trained[0], "--log", shop / "shop.csv", "--json") == 0
+    out, err = capsys.readouterr()
+    assert json.loads(out)["test"] == trained[1]["test"]
+    assert "Left out" in err
+
+    Path("new.csv").write_text(f"session,item,time\ns,p1,{2 * START}\ns,new,{2 * START}\n")
+    assert stchgat("evaluate", trained[0], "--log", "new.csv") == 0
+    assert "1 of 1 targets are unknown" in capsys.readouterr().out
+
+
+def test_a_folder_without_a_model(capsys):
+    assert stchgat("recommend", "nowhere", "--items", "a") == 2
+    assert "holds no model" in capsys.readouterr().err

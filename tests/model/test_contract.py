@@ -1,0 +1,53 @@
+"""What every model that can be named must do."""
+
+import numpy as np
+import pytest
+import torch
+
+from recbole_stchgat import Recommender, run
+from recbole_stchgat.catalogue import MODELS, model_defaults
+from recbole_stchgat.data.prepared import read_corpus
+from recbole_stchgat.training.evaluation import evaluate
+from recbole_stchgat.training.team import Team
+from tests.support import QUICK, shop_log, stchgat
+
+
+@pytest.fixture(scope="module")
+def small_shop(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("small")
+    shop_log(sessions=250, items=130).to_csv(folder / "log.csv", index=False)
+    assert stchgat("prepare", folder / "log.csv", "--name", "small", "--data_path", folder) == 0
+    return folder
+
+
+@pytest.fixture(scope="module", params=MODELS)
+def fitted(request, small_shop, tmp_path_factory):
+    known = model_defaults(request.param)
+    settings = {key: value for key, value in QUICK.items() if key in known}
+    settings |= {"data_path": small_shop, "MAX_ITEM_LIST_LENGTH": 8, "learning_rate": 0.01}
+    settings |= {"refit": False, "min_steps_per_epoch": 10}
+    settings |= {"hidden_size": 16} if "hidden_size" in known else {}
+    output = tmp_path_factory.mktemp("model")
+    result = run("small", request.param, config_dict=settings, output=output)
+    scorer = Recommender.load(output).scorer
+    test = scorer.dataset.later(read_corpus(small_shop / "small").test, len(scorer.dataset.history))
+    return result, scorer, test
+
+
+def test_it_learns(fitted):
+    first, second = fitted[0]["curve"]
+    assert second["loss"] < first["loss"]
+
+
+def test_it_ranks_alike_after_saving_and_loading(fitted):
+    result, scorer, test = fitted
+    again = evaluate(scorer, test.prefixes, Team(), "")
+    assert (again.final, again.network) == (result["test"], result["test_network"])
+
+
+def test_it_ignores_its_batch_mates(fitted):
+    _, scorer, test = fitted
+    batch = test.batch(slice(0, 24))
+    together = scorer.network(batch)
+    alone = torch.cat([scorer.network(batch[np.array([row])]) for row in range(len(batch))])
+    torch.testing.assert_close(alone, together, atol=1e-4, rtol=1e-4)

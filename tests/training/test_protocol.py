@@ -1,0 +1,210 @@
+"""One or more tests for each rule of the protocol in docs/method.md."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from recbole_stchgat import Recommender, run
+from recbole_stchgat.data.corpus import Corpus
+from recbole_stchgat.data.prepared import read_corpus, save_corpus
+from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.data.split import slice_training
+from recbole_stchgat.reranking.features import Features
+from recbole_stchgat.training import protocol
+from tests.support import QUICK, make_dataset, make_model, random_sessions, shop_log, stchgat, timed
+
+
+@pytest.fixture(scope="module")
+def corpus(shop):
+    return read_corpus(shop / "shop")
+
+
+@pytest.fixture(scope="module")
+def scorer(trained):
+    scorer = Recommender.load(trained[0]).scorer
+    assert scorer.head is not None
+    return scorer
+
+
+def final_scores(scorer, sessions, rows=slice(None)):
+    batch = scorer.dataset.later(sessions, len(scorer.dataset.history)).batch(rows)
+    return scorer.rerank(batch, scorer.network(batch))
+
+
+def run_on(corpus, name, tmp_path, stage="test", **settings):
+    save_corpus(tmp_path / name, corpus, [])
+    settings = QUICK | {"data_path": tmp_path} | settings
+    result = run(name, config_dict=settings, output=f"{name}-out", stage=stage)
+    return result, Recommender.load(f"{name}-out").scorer
+
+
+def scrambled(sessions, first=0):
+    """The same sessions, with the items of those from `first` on drawn anew."""
+    items, start = sessions.items.copy(), sessions.offsets[first]
+    items[start:] = np.random.default_rng(0).integers(1, 100, len(items) - start)
+    return Sessions(replace(sessions.clicks, values=items), sessions.times)
+
+
+def same_weights(first, second):
+    pairs = zip(first.state_dict().values(), second.state_dict().values(), strict=True)
+    return all(torch.equal(*pair) for pair in pairs)
+
+
+# Rule 1: a prefix's scores depend on that prefix and on training data alone.
+
+
+def test_scores_do_not_depend_on_batch_mates_or_their_order(scorer, corpus):
+    together = final_scores(scorer, corpus.test, np.arange(60))
+    alone = torch.cat([final_scores(scorer, corpus.test, np.array([row])) for row in range(60)])
+    backwards = final_scores(scorer, corpus.test, np.arange(60)[::-1]).flip(0)
+    torch.testing.assert_close(alone, together, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(backwards, together, atol=1e-4, rtol=1e-4)
+
+
+def test_the_target_and_its_time_change_no_score(scorer):
+    def scores(target, times):
+        return final_scores(scorer, timed([[3, 4, 3, target]], [2e9 + np.array(times)]))[-1]
+
+    usual = scores(5, [0, 10, 20, 30])
+    assert torch.equal(scores(90, [0, 10, 20, 9000]), usual)
+    assert not torch.equal(scores(5, [0, 10, 900, 9000]), usual)  # earlier times do count
+
+
+# Rule 2: whatever is derived from data sees earlier training sessions only.
+
+
+@given(st.integers(0, 1000), st.booleans())
+def test_neighbours_are_the_latest_sessions_that_had_ended(seed, with_times):
+    sessions = random_sessions(15, items=6, seed=seed)
+    lists, starts, ends = sessions.clicks.tolist(), sessions.starts, sessions.ends
+    dataset = make_dataset(sessions if with_times else Sessions.from_lists(lists), 6)
+    history = dataset.history
+    for own, horizon in enumerate(dataset.prefixes.horizons):
+        clicks = history.latest_clicks(np.arange(6), np.full(6, horizon), 3)
+        for item in range(6):
+            earlier = [s for s in range(own) if ends[s] < starts[own] or not with_times]
+            found = history.session_of_click[clicks[item][clicks[item] >= 0]]
+            assert found.tolist() == [s for s in earlier[::-1] if item in lists[s]][:3]
+
+
+@pytest.mark.parametrize("vectors", ["table", "attention"])
+@torch.no_grad()
+def test_a_training_row_sees_neither_its_own_future_nor_later_sessions(vectors):
+    sessions = random_sessions(40, items=100, overlap=False)
+    sessions = sessions.renumbered(np.arange(100) % 9 + 1)
+    settings = {"use_categories": False, "neighbour_vectors": vectors}
+    row = sessions.between(0, 20).prefix_count  # the first click of session 20
+
+    def scores(changed_clicks):
+        items = sessions.items.copy()
+        items[changed_clicks] = items[changed_clicks] % 9 + 1
+        changed = Sessions(replace(sessions.clicks, values=items), sessions.times)
+        dataset = make_dataset(changed, 10, **settings)
+        batch, best = dataset.batch(np.array([row])), torch.arange(1, 10)[None]
+        votes = Features(dataset.history).votes(batch, best.numpy())
+        return make_model(dataset).eval().full_sort_predict(dataset.interaction(batch)), votes
+
+    usual, first = scores(slice(0)), sessions.offsets[20]
+    for before, after in zip(usual, scores(slice(first + 1, None)), strict=True):
+        assert (before == after).all()
+    for before, after in zip(usual, scores(slice(first)), strict=True):
+        assert (before != after).any()
+
+
+def test_each_slice_is_scored_from_what_came_before_it(corpus, tmp_path, monkeypatch):
+    seen, build = [], Features.__init__
+    monkeypatch.setattr(
+        Features, "__init__", lambda f, past: seen.append(len(past)) or build(f, past)
+    )
+    fitted, fit = [], protocol.fit_head
+    monkeypatch.setattr(protocol, "fit_head", lambda *a: fitted.append(a) or fit(*a))
+    _, scorer = run_on(corpus, "whole", tmp_path)
+
+    config = scorer.config
+    slices = slice_training(corpus.train, config["valid_share"], config["rerank_share"])
+    ((network, head_rows),) = fitted
+    assert network.dataset.sessions.fingerprint() == slices.network.fingerprint()
+    assert head_rows.sessions.fingerprint() == slices.head.fingerprint()
+    assert head_rows.prefixes.horizons.max() == len(slices.network)
+    assert seen[:3] == [len(slices.network), len(slices.before_valid), len(corpus.train)]
+
+
+# Rule 3: validation is the latest whole sessions, and nothing learns from them.
+
+
+@given(st.integers(2, 300), st.floats(0.01, 0.4), st.sampled_from([0, 0.05, 0.4]))
+def test_slices_are_whole_sessions_in_time_order(count, valid_share, head_share):
+    sessions = random_sessions(count, items=9)
+    slices = slice_training(sessions, valid_share, head_share)
+    assert slices.before_valid.followed_by(slices.valid).fingerprint() == sessions.fingerprint()
+    assert len(slices.network) > 0
+    assert len(slices.valid) > 0
+    assert (
+        len(slices.network) == 1 or slices.valid.prefix_count >= valid_share * sessions.prefix_count
+    )
+
+
+def test_validation_sessions_change_neither_network_topics_nor_head(corpus, tmp_path):
+    first = len(slice_training(corpus.train, 0.1, 0.1).before_valid)
+    other = replace(corpus, train=scrambled(corpus.train, first + 150))
+    settings = {"stage": "valid", "epochs": 1, "valid_share": 0.1}
+    result, scorer = run_on(corpus, "real", tmp_path, **settings)
+    other_result, other_scorer = run_on(other, "other", tmp_path, **settings)
+    assert result["valid"] != other_result["valid"]
+    assert same_weights(scorer.model, other_scorer.model)
+    assert same_weights(scorer.head, other_scorer.head)
+    assert (scorer.model.categories.of_item == other_scorer.model.categories.of_item).all()
+
+
+# Rule 4: choices are made on validation, and test is scored last.
+
+
+def test_test_sessions_change_nothing_but_the_test_figure(trained, scorer, corpus, tmp_path):
+    result, other = run_on(replace(corpus, test=scrambled(corpus.test)), "other", tmp_path)
+    assert (result["valid"], result["best_epoch"]) == (
+        trained[1]["valid"],
+        trained[1]["best_epoch"],
+    )
+    assert same_weights(scorer.model, other.model)
+    assert same_weights(scorer.head, other.head)
+    assert result["test"]["hit@20"] < 0.3 < 0.9 < trained[1]["test"]["hit@20"]
+
+
+def test_validation_chooses_the_epoch(corpus, tmp_path, monkeypatch):
+    scores = iter([0.1, 0.3, 0.2, 0.1, 0.1, 0.9])
+    monkeypatch.setattr(protocol.Trainer, "_valid_epoch", lambda *_, **__: (next(scores), {}))
+    result, _ = run_on(corpus, "shop", tmp_path, epochs=9, rerank=False, stopping_step=2)
+    assert (result["best_epoch"], len(result["curve"]), len(result["seconds"]["epochs"])) == (
+        2,
+        5,
+        2,
+    )
+
+
+def test_stages(trained, scorer, corpus, tmp_path):
+    assert len(scorer.dataset.history) == len(corpus.train)
+    result, stopped = run_on(corpus, "valid", tmp_path, stage="valid")
+    assert (result["test"], result["valid"]) == (None, trained[1]["valid"])
+    assert len(stopped.dataset.history) < len(corpus.train)
+
+    newest = corpus.test.followed_by(timed([[1, len(corpus.tokens)]], [[3e9, 3e9]]))
+    grown = Corpus(corpus.train, newest, [*corpus.tokens, "new"])
+    result, deployed = run_on(grown, "deploy", tmp_path, stage="deploy")
+    assert (result["test"], deployed.dataset.tokens[-1]) == (None, "new")
+    assert len(deployed.dataset.history) == len(corpus.train) + len(newest)
+
+
+# All rules together. Rule 5 is in test_evaluation.py.
+
+
+def test_random_clicks_stay_at_chance(tmp_path):
+    shop_log(sessions=4000, items=200, random_clicks=True).to_csv("log.csv", index=False)
+    assert stchgat("prepare", "log.csv", "--name", "noise", "--test-days", 5) == 0
+    result = run("noise", config_dict=QUICK | {"epochs": 4})
+    for figure in ("valid", "valid_network", "test", "test_network"):
+        error = np.sqrt(0.1 * 0.9 / result["prefixes"][figure.split("_")[0]])
+        assert result[figure]["hit@20"] == pytest.approx(20 / 200, abs=3.5 * error)

@@ -1,0 +1,154 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import yaml
+
+from recbole_stchgat import UserError, files, run
+from recbole_stchgat.training import output
+from recbole_stchgat.training.trainer import Trainer
+from tests.support import QUICK, flags, stchgat
+
+ROOT = Path(__file__).parents[2]
+FIGURES = ("valid", "valid_network", "test", "test_network", "best_epoch")
+
+
+@pytest.fixture
+def settings(shop):
+    return QUICK | {"data_path": shop}
+
+
+def figures(result):
+    return {name: result[name] for name in FIGURES}
+
+
+def test_the_result_file(trained):
+    folder, result = trained
+    assert json.loads((folder / "result.json").read_text()) == result
+    assert {path.name for path in folder.iterdir()} == {"model", "result.json", "settings.yaml"}
+    names = {f"{metric}@{k}" for metric in ("hit", "mrr", "ndcg") for k in (10, 20)}
+    assert set(result["valid"]) == set(result["test"]) == set(result["test_network"]) == names
+    assert result["test"]["mrr@20"] > result["test_network"]["mrr@20"] > 0.2
+    assert (result["model"], result["dataset"], result["items"]) == ("STCHGAT", "shop", 150)
+    assert set(result["prefixes"]) == {"train", "valid", "test"}
+    seconds = result["seconds"]
+    assert seconds["total"] > seconds["prepare"] + sum(seconds["epochs"]) + seconds["evaluate"]
+
+
+def test_the_stored_settings_repeat_the_run_and_another_seed_does_not(trained):
+    folder, result = trained
+    assert figures(run("shop", config_files=[folder / "settings.yaml"])) == figures(result)
+    other = run("shop", config_files=[folder / "settings.yaml"], config_dict={"seed": 7})
+    assert other["test"] != result["test"]
+    # Nothing but the two runs was written to the working folder.
+    assert sorted(map(str, Path().glob("*/*"))) == ["runs/shop-STCHGAT", "runs/shop-STCHGAT-2"]
+    assert os.listdir() == ["runs"]
+
+
+@pytest.mark.parametrize("epochs_done", [1, 2, 3, 4])
+def test_a_stopped_run_resumes_to_the_same_result(
+    epochs_done, trained, settings, monkeypatch, capsys
+):
+    """Two epochs choose and two refit. After the fourth, it is stopped as it stores the result."""
+    epochs, train_epoch = [], Trainer._train_epoch
+
+    def stop_when_due():
+        if len(epochs) == epochs_done:
+            raise KeyboardInterrupt
+
+    def counted(*arguments, **options):
+        loss = train_epoch(*arguments, **options)
+        stop_when_due()
+        epochs.append(loss)
+        return loss
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "_train_epoch", counted)
+        patch.setattr(output, "finish", lambda *_: stop_when_due())
+        assert stchgat("train", "--dataset", "shop", *flags(settings)) == 130
+        assert "repeat the command" in capsys.readouterr().err
+
+    assert stchgat("train", "--dataset", "shop", *flags(settings)) == 0
+    assert capsys.readouterr().err.count(": loss ") == 4 - epochs_done
+    result = json.loads(Path("runs/shop-STCHGAT/result.json").read_text())
+    assert figures(result) == figures(trained[1])
+
+
+def command(settings, *launcher):
+    script = ROOT / "run_recbole_stchgat.py"
+    options = ["--dataset=shop", "--output=out", "--threads=1", *flags(settings)]
+    return [sys.executable, *launcher, script, *options]
+
+
+def test_a_killed_process_resumes_only_with_its_own_settings(trained, settings):
+    with subprocess.Popen(command(settings), stderr=subprocess.DEVNULL) as process:
+        while not Path("out/unfinished/validation.pt").exists() and process.poll() is None:
+            time.sleep(0.01)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    with pytest.raises(UserError, match="differs in gamma"):
+        run("shop", config_dict=settings | {"gamma": 2}, output="out")
+    assert figures(run("shop", config_dict=settings, output="out")) == figures(trained[1])
+
+
+def test_two_processes_train_together(trained, settings):
+    launcher = "-m torch.distributed.run --nproc_per_node=2 --rdzv-backend=c10d".split()
+    launcher += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    both = command(settings | {"eval_batch_size": 50, "use_gpu": False}, *launcher)
+    done = subprocess.run(both, capture_output=True, text=True, env=loopback, timeout=200)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("Saved in") == 1
+    assert sorted(os.listdir("out")) == ["model", "result.json", "settings.yaml"]
+    result = json.loads(Path("out/result.json").read_text())
+    assert result["test"]["mrr@20"] == pytest.approx(trained[1]["test"]["mrr@20"], abs=0.03)
+
+    # One process, scoring each prefix once with the saved model, gets the same figures.
+    alone = [sys.executable, "-m", "recbole_stchgat", "evaluate", "out", "--json", "--log"]
+    again = json.loads(subprocess.check_output([*alone, settings["data_path"] / "shop.csv"]))
+    assert (again["test"], again["prefixes"]) == (result["test"], result["prefixes"]["test"])
+
+
+def test_a_finished_folder_is_replaced_only_on_request(settings):
+    settings |= {"epochs": 1, "rerank": False}
+    run("shop", config_dict=settings, output="out", stage="valid")
+    with pytest.raises(UserError, match="finished run.*--overwrite"):
+        run("shop", config_dict=settings, output="out")
+    run("shop", config_dict=settings | {"seed": 3}, output="out", stage="valid", overwrite=True)
+    assert yaml.safe_load(Path("out/settings.yaml").read_text())["seed"] == 3
+
+
+def test_a_full_disk(settings, monkeypatch):
+    def full_after_the_first_file(_):
+        if Path("out/unfinished/run.json").exists():
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(files.os, "fsync", full_after_the_first_file)
+    with pytest.raises(UserError, match=r"validation\.pt: No space left"):
+        run("shop", config_dict=settings, output="out")
+    assert os.listdir("out/unfinished") == ["run.json"]
+
+
+def test_a_loss_that_turns_nan_stops_the_run(settings):
+    diverging = {"learning_rate": 1e20, "cosine_scale": None}
+    with pytest.raises(UserError, match=r"loss became NaN.*learning_rate"):
+        run("shop", config_dict=settings | diverging)
+
+
+def test_the_paper_preset_scores_test_with_the_network_that_validation_chose(shop):
+    small = {"data_path": shop, "epochs": 1, "embedding_size": 16, "learning_rate": 0.02}
+    result = run("shop", preset="paper", config_dict=small)
+    assert result["test"] == result["test_network"]
+    assert result["seconds"]["epochs"] == [result["curve"][0]["seconds"]]
+    assert result["test"]["hit@20"] > 0.5
+
+
+def test_the_default_job_needs_no_arguments_and_no_network(capsys):
+    assert stchgat("train", "--epochs=1", "--embedding_size=32", "--rerank=false") == 0
+    assert "STCHGAT on ml-100k" in capsys.readouterr().out
+    assert json.loads(Path("runs/ml-100k-STCHGAT/result.json").read_text())["test"]["hit@20"] > 0.1
