@@ -42,5 +42,6 @@ learning_rate: 0.006         # The peak learning rate.
 item_learning_rate: 0.006    # That of the item table's row-wise RMSprop; ~ leaves the table to `learner`.
 warmup_steps: 50             # The rate rises from 0 over this many steps.
 linear_decay: true           # The rate then falls to 0 by the last epoch's end.
+recency_tilt: 2.0            # An epoch draws the newest rows e^this times as often as the oldest.
 enable_amp: true             # Matrix products in bfloat16, on hardware that has it.
 rerank: true                 # A small head re-scores the best candidates.

@@ -17,7 +17,7 @@ learning_rate: 0.001         # As published.
 item_learning_rate: ~        # Adam for every weight.
 warmup_steps: 0              # A constant rate,
 linear_decay: false          # from first step to last.
-newest_last: 0.0             # A plain shuffle.
+recency_tilt: 0.0            # Every row once per epoch.
 enable_amp: false            # float32 throughout.
 valid_share: 0.1             # As published, but the latest sessions, not random prefixes.
 refit: false                 # Test is scored by the model that validation chose.

@@ -36,7 +36,7 @@ class Config(recbole.config.Config):
 
 
 class RunConfig(Config):
-    """A `Config` of checked settings: it reads no `sys.argv`, calls no `eval` and sets no variable."""
+    """A `Config` of checked settings. It leaves `sys.argv`, `eval` and the environment alone."""
 
     def __init__(self, model: str, dataset: str, settings: Mapping[str, Any]) -> None:
         fixed = {"train_neg_sample_args": None}  # the trainer draws a pairwise loss's negatives

@@ -70,7 +70,8 @@ def _read_ids(path: Path | None, encoding: str) -> list[str] | None:
 
 def _unknown(names: list[str]) -> str:
     listing = ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")
-    return f"skipped {len(names):,} item{'s' * (len(names) > 1)} that the model does not know: {listing}"
+    items = "item" if len(names) == 1 else "items"
+    return f"skipped {len(names):,} {items} that the model does not know: {listing}"
 
 
 def _one_session(recommender: "Recommender", options: Namespace, filters: dict[str, Any]) -> str:

@@ -92,11 +92,13 @@ def _read(name: str, file: str, folder: Path) -> Any:
 def _download(address: str, path: Path) -> bytes:
     content = bytearray()
     try:
-        with urlopen(address, timeout=30) as response:
-            with tqdm(desc=path.name, total=response.length, unit="B", unit_scale=True) as bar:
-                while len(content) < _MAX_BYTES and (block := response.read(1 << 16)):
-                    content += block
-                    bar.update(len(block))
+        with (
+            urlopen(address, timeout=30) as response,
+            tqdm(desc=path.name, total=response.length, unit="B", unit_scale=True) as bar,
+        ):
+            while len(content) < _MAX_BYTES and (block := response.read(1 << 16)):
+                content += block
+                bar.update(len(block))
     except (OSError, HTTPException) as error:
         raise UserError(
             f"Cannot download {address} ({error}). Fetch it another way and save it as {path}, "

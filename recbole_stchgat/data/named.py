@@ -31,7 +31,8 @@ def load_corpus(name: str, settings: Mapping[str, Any]) -> Corpus:
     defaults = read_properties("run")
     if changed := [key for key in _CUTTING if settings[key] != defaults[key]]:
         raise UserError(
-            f"{name} is already split, so {changed[0]} does not apply. Give it to `stchgat prepare`."
+            f"{name} is already split, so {changed[0]} does not apply. "
+            "It is an option of `stchgat prepare`."
         )
     return read_corpus(folder) if is_prepared else load_benchmark(name, folder)
 

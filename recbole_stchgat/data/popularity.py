@@ -14,4 +14,4 @@ def session_ages(history: History) -> Floats:
 def faded_counts(history: History, lifetime: float) -> Floats:
     """Each item's clicks, weighted by exp(-age / lifetime)."""
     weights = np.exp(-session_ages(history) / lifetime)[history.session_of_click]
-    return np.bincount(history.sessions.items, weights, minlength=history.item_count)
+    return np.bincount(history.sessions.items, weights, history.item_count).astype(float)

@@ -18,7 +18,7 @@ class Negatives:
 
 
 class NegativeSampler:
-    """Draws `draws` distinct items by count^power, weighted so that Σ weight·exp(score) is unbiased.
+    """Draws distinct items by count^power, weighted so that Σ weight·exp(score) is unbiased.
 
     It is systematic sampling: one random offset, then equal strides along the items' chances.
     """

@@ -51,7 +51,7 @@ class STCHGAT(SequentialRecommender):
     # The model draws its own negatives. If RecBole is left to draw some too, a pairwise model gets
     # them in a column that it can ignore, where a pointwise one would get them as false targets.
     input_type = InputType.PAIRWISE
-    # Tells our trainer and scorer not to move batches to the device: the graph is built on the host.
+    # Tells our trainer and scorer to leave batches on the host, where the graph is built.
     reads_on_host = True
 
     def __init__(self, config: Any, dataset: Any) -> None:

@@ -1,4 +1,4 @@
-"""The temporal branch: attention between items and the sessions that hold them, equations 6 to 11."""
+"""The temporal branch: attention between items and their sessions, equations 6 to 11."""
 
 from collections.abc import Callable
 
@@ -58,7 +58,7 @@ class TemporalBranch(nn.Module):
         nodes: Tensor,
         prefixes: Links,
         slots: Ints,
-        vectors_for: Callable[[HGATLayer], Tensor],
+        vectors_for: Callable[..., Tensor],
     ) -> Tensor:
         """`slots` [nodes, m] are rows of the neighbours' vectors, or -1 where there is none."""
         absent = to_device(slots < 0, nodes.device)

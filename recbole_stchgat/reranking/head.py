@@ -9,7 +9,7 @@ _HIDDEN, _BATCH, _PASSES, _RATE, _MIN_STEPS = 48, 128, 5, 0.01, 200
 
 
 class Head(nn.Module):
-    """The model's log-probability, plus a linear term, plus an MLP. Untrained, it changes nothing."""
+    """The model's log-probability plus a linear term and an MLP, which both start at zero."""
 
     mean: Tensor
     spread: Tensor

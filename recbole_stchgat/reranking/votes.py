@@ -2,6 +2,7 @@
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.popularity import session_ages
@@ -99,7 +100,9 @@ def _count(
 
 
 @njit(cache=True, nogil=True)
-def _share(anchors: Ints, voters: list[int], session_of_click: Ints, shared: Ints, by: int) -> None:
+def _share(
+    anchors: Ints, voters: list[int], session_of_click: Ints, shared: NDArray[np.int8], by: int
+) -> None:
     for back in voters:
         for anchor in anchors[back]:
             if anchor >= 0:

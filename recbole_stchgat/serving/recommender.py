@@ -132,9 +132,10 @@ class Recommender:
     def observe(
         self, sessions: Iterable[Iterable[Id]], *, times: Iterable[Times] | None = None
     ) -> None:
-        """Take finished sessions, oldest first, into the neighbours and counts. No weight changes.
+        """Take finished sessions, oldest first, into the neighbours and counts.
 
-        It rebuilds the index of all past sessions, so pass many at once. Nothing is written to disk.
+        No weight changes and nothing is written to disk. It rebuilds the index of all past
+        sessions, so pass many at once.
         """
         self.observe_sessions(self.vocabulary.encode(sessions, times)[0])
 

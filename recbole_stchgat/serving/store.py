@@ -67,8 +67,8 @@ def _weights(module: nn.Module, prefix: str) -> dict[str, np.ndarray]:
 
 
 def _part(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, Any]:
-    named = ((*name.split(".", 1), array) for name, array in arrays.items())
-    return {name: array for part, name, array in named if part == prefix}
+    start = f"{prefix}."
+    return {name.removeprefix(start): arrays[name] for name in arrays if name.startswith(start)}
 
 
 def _restore(module: Any, weights: Mapping[str, np.ndarray]) -> Any:

@@ -38,7 +38,7 @@ class Choice:
 
 
 class Protocol:
-    """Call `validate`, then perhaps `refit`, then perhaps `test`. Each leaves its model in `model`."""
+    """Call `validate`, then perhaps `refit`, then perhaps `test`. `model` is the latest fitted."""
 
     def __init__(
         self, config: Any, corpus: Corpus, team: Team, checkpoints: Path, cache: Path

@@ -67,7 +67,7 @@ class Trainer(recbole.trainer.Trainer):
         self.validation_seconds = 0.0
 
     def learn(self, train: SessionDataset, valid: SessionDataset | None, epochs: int) -> None:
-        """Go on from the checkpoint, if there is one. With `valid`, end on the best epoch's weights.
+        """Go on from any checkpoint. With `valid`, end on the best epoch's weights.
 
         The rate follows the schedule of `config["epochs"]`, so that fewer `epochs` retrace the
         start of a longer run.
@@ -146,7 +146,8 @@ class Trainer(recbole.trainer.Trainer):
         state = self.team.from_leader(self._read_checkpoint)
         if state is None:
             return False
-        vars(self).update({name: state[name] for name in _PROGRESS})
+        for name in _PROGRESS:
+            setattr(self, name, state[name])
         self.model.load_state_dict(state["weights"])
         for optimiser, saved in zip(self.stepper.optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)

@@ -117,7 +117,7 @@ def test_two_processes_train_together(trained, settings):
 def test_a_finished_folder_is_replaced_only_on_request(settings):
     settings |= {"epochs": 1, "rerank": False}
     run("shop", config_dict=settings, output="out", stage="valid")
-    with pytest.raises(UserError, match="finished run.*--overwrite"):
+    with pytest.raises(UserError, match=r"finished run.*--overwrite"):
         run("shop", config_dict=settings, output="out")
     run("shop", config_dict=settings | {"seed": 3}, output="out", stage="valid", overwrite=True)
     assert yaml.safe_load(Path("out/settings.yaml").read_text())["seed"] == 3

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -30,7 +29,7 @@ class ClickLog:
     owners: pa.Array  # each session's id, or its user's
     columns: Columns
     bad_rows: int
-    layout: Literal["diginetica", "yoochoose"] | None  # the two benchmarks' original files
+    layout: str | None  # "diginetica" or "yoochoose" for those benchmarks' original files
     gap_minutes: float
 
     def describe(self) -> list[str]:
@@ -38,11 +37,14 @@ class ClickLog:
         columns, sessions = self.columns, self.sessions
         owner = f"session '{columns.owner}'"
         if columns.by_user:
-            owner = f"user '{columns.owner}' (a pause of over {self.gap_minutes:g} minutes ends a session)"
+            owner = (
+                f"user '{columns.owner}' (a session ends after {self.gap_minutes:g} idle minutes)"
+            )
         time = " + ".join(map(repr, columns.names[2:])) or "none (rows are taken in file order)"
         span = ""
         if sessions.has_times:
-            span = f", from {format_time(sessions.times.min())} to {format_time(sessions.times.max())} UTC"
+            first, last = format_time(sessions.times.min()), format_time(sessions.times.max())
+            span = f", from {first} to {last} UTC"
         return [
             f"Columns: {owner}, item '{columns.item}', time {time}.",
             *[f"Skipped {self.bad_rows:,} bad rows."] * bool(self.bad_rows),
@@ -81,7 +83,7 @@ def read_log(path: Path, options: LogOptions, needs_time: bool = True) -> ClickL
         )
     del table
     pa.default_memory_pool().release_unused()
-    owner, item, times = (np.delete(column, bad) for column in (owner, item, times))
+    owner, item, times = np.delete(owner, bad), np.delete(item, bad), np.delete(times, bad)
     if len(item) == 0:
         raise UserError(f"{path} holds no readable clicks.")
 

@@ -11,7 +11,8 @@ _USUAL = {
     "session": "session sessionid sessionkey usersession visit visitid sid",
     "user": "user userid uid visitor visitorid customer customerid clientid",
     "item": "item itemid iid product productid sku asin articleid movieid trackid songid",
-    "time": "time timestamp ts datetime date eventtime eventdate eventtimestamp clicktime createdat",
+    "time": "time timestamp ts datetime date eventtime eventdate eventtimestamp clicktime "
+    "createdat",
 }
 
 

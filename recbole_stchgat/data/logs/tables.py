@@ -103,11 +103,10 @@ class TextTable:
         given = options.header or ("session,time,item,category" if self.is_yoochoose else None)
         if given:
             self.header, self.header_lines = given.split(","), 0
-        elif any(re.match(r"\d{4}", name) for name in self.header):
-            if not expected_names(options) & set(map(plain, self.header)):
-                raise UserError(
-                    f"{path} has no header. Name its columns: --header session,item,time"
-                )
+        elif any(re.match(r"\d{4}", name) for name in self.header) and not (
+            expected_names(options) & set(map(plain, self.header))
+        ):
+            raise UserError(f"{path} has no header. Name its columns: --header session,item,time")
 
     def _find_header(self, sample: str) -> tuple[str, int, list[str]]:
         """The row that names the most expected columns or, failing that, the first widest."""
@@ -124,9 +123,9 @@ class TextTable:
     @contextmanager
     def _bytes(self) -> Iterator[IO[bytes]]:
         codec = fsspec.utils.infer_compression(self.path.name)
-        with _reading(self.path), self.path.open("rb") as raw:
-            with fsspec.compression.compr[codec](raw, mode="rb") as stream:
-                yield stream
+        decompress = fsspec.compression.compr[codec]
+        with _reading(self.path), self.path.open("rb") as raw, decompress(raw, mode="rb") as stream:
+            yield stream
 
     @contextmanager
     def _text(self) -> Iterator[IO[str]]:
