@@ -20,7 +20,8 @@ max_window: 3                # W: every run of 1 to W clicks is a hyperedge.
 # Temporal branch
 use_temporal: true           # false is the paper's ablation -T.
 temporal_layers: 1           # The number of HGAT layers.
-neighbours: 8                # m, the latest earlier sessions that each item consults.
+temporal_weight: 0.25        # The weight of the temporal vector in the fusion.
+neighbours: 4                # m, the latest earlier sessions that each item consults.
 neighbour_vectors: table     # attention: pooled as in the paper; table: stored means.
 table_refreshes: 8           # How often per epoch the table of session means is rebuilt.
 

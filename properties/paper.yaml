@@ -4,6 +4,8 @@ input_dropout: 0.0           # The paper names no dropout.
 topic_sessions: ~            # LDA reads every training session.
 spatial_layers: 3            # As published.
 max_window: 5                # The paper's best W for the hit rate.
+temporal_weight: 1.0         # A plain sum.
+neighbours: 8                # Not given in the paper.
 neighbour_vectors: attention # Neighbours are pooled by equations 6 to 8, with gradient.
 last_click_query: false      # The session mean alone queries the readout.
 use_dwell: false             # Times only decide which sessions are earlier.

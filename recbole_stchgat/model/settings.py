@@ -20,6 +20,7 @@ class ModelSettings:
     max_window: int
     use_temporal: bool
     temporal_layers: int
+    temporal_weight: float
     neighbours: int
     neighbour_vectors: Literal["attention", "table"]
     table_refreshes: int

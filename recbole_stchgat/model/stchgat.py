@@ -136,7 +136,8 @@ class STCHGAT(SequentialRecommender):
             vectors_for = partial(neighbourhood.vectors, neighbour_vectors)
             temporal = self.temporal(nodes, prefixes, neighbourhood.slots, vectors_for)
 
-        fused = spatial if temporal is None else spatial + temporal  # [12]
+        weight = self.settings.temporal_weight
+        fused = spatial if temporal is None else spatial + weight * temporal  # [12]
         sessions = self.readout(fused, graph)  # [13-15]
         if self.settings.cosine_scale is not None:
             sessions = self.settings.cosine_scale * unit(sessions)

@@ -23,7 +23,7 @@ SIGNALS = {
 }
 FEATURE_COUNT = sum(SIGNALS.values())
 # Brings each vote's usual small values to about 1, where log1p starts to bend.
-_VOTE_SCALES = torch.tensor([30.0, 10.0, 100.0, 1.0, 1.0, 1.0, 1.0, 3.0, 1.0])
+_VOTE_SCALES = torch.tensor([30.0, 10.0, 100.0, 1.0, 1.0, 1.0, 1.0, 3.0, 1.0, 100.0, 20.0, 10.0])
 
 
 class Features:

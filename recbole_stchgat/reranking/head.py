@@ -5,7 +5,8 @@ from torch import Tensor, nn
 
 from recbole_stchgat.reranking.features import FEATURE_COUNT
 
-_HIDDEN, _BATCH, _PASSES, _RATE, _MIN_STEPS = 48, 128, 5, 0.01, 200
+_HIDDEN, _BATCH, _PASSES = 32, 256, 8
+_RATE, _DECAY, _MIN_STEPS = 0.02, 0.2, 200
 
 
 class Head(nn.Module):
@@ -37,7 +38,7 @@ class Head(nn.Module):
         ]
         # Few rows mean few steps; a lower rate then keeps the head close to the model.
         rate = _RATE * min(1, len(batches) / _MIN_STEPS)
-        optimiser = torch.optim.AdamW(self.parameters(), rate, weight_decay=0.05, fused=True)
+        optimiser = torch.optim.AdamW(self.parameters(), rate, weight_decay=_DECAY, fused=True)
         schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, len(batches))
         for rows in batches:
             optimiser.zero_grad()

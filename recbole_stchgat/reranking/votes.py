@@ -19,6 +19,9 @@ VOTES = (
     "after_last_two",  # ... directly after the last two clicks
     "similar_sessions",  # sessions that share several items with the prefix
     "supporters",  # the prefix's items that have met the candidate at all
+    "nearby_later",  # like `nearby`, but only clicks after the shared one
+    "nearby_lately",  # like `nearby`, counted by freshness
+    "together_just_now",  # like `together_lately`, fading five times as fast
 )
 # These three bound the work per prefix, however long a session or common an item is.
 _ITEMS, _SESSIONS, _REACH = 10, 100, 10
@@ -81,7 +84,10 @@ def _count(
                     if column < 0 or click == anchor:
                         continue
                     vote = votes[row, column]
-                    vote[2] += 1 / (abs(click - anchor) * (1 + back) * len(found))
+                    nearness = 1 / (abs(click - anchor) * (1 + back))
+                    vote[2] += nearness / len(found)
+                    vote[9] += nearness / len(found) * (click > anchor)
+                    vote[10] += nearness * freshness[session]
                     if back == 0 and click == anchor + 1:
                         vote[4] += 1
                         vote[6] += anchor > start and items[anchor - 1] == latest[row, 1]
@@ -89,6 +95,7 @@ def _count(
                     if last_anchor[column] != anchor:  # the rest count a session once
                         vote[0] += 1 / len(found)
                         vote[1] += freshness[session]
+                        vote[11] += freshness[session] ** 5
                         vote[3] += back == 0
                         vote[7] += (shared[session] - 1) / np.sqrt(stop - start)
                         vote[8] += last_voter[column] != back

@@ -116,7 +116,10 @@ class Reference:
         }
         spatial = self.spatial(clicks, h) if settings.use_spatial else h
         temporal = self.temporal(h, began) if settings.use_temporal else dict.fromkeys(h, 0)
-        s = self.readout([spatial[item] + temporal[item] for item in clicks], times)  # [12]
+        fused = [
+            spatial[item] + settings.temporal_weight * temporal[item] for item in clicks
+        ]  # [12]
+        s = self.readout(fused, times)
         if settings.cosine_scale is not None:
             s = settings.cosine_scale * s / s.norm()
         scores = {item: s @ self.embedding(item) for item in range(1, self.model.n_items)}  # [17]

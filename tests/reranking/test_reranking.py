@@ -25,6 +25,9 @@ def test_votes_worked_by_hand():
         "after_last_two": [1, 0, 0, 0],
         "similar_sessions": [2 / 3**0.5, 0, 0, 0],
         "supporters": [2, 1, 1, 0],
+        "nearby_later": [1 / 2 + (1 / 2 + 1) / 4, 0, (1 + 1 / 2) / 2, 0],
+        "nearby_lately": [old + old / 4 + new / 2, middle, 1.5 * middle, 0],
+        "together_just_now": [2 * old**5 + new**5, middle**5, middle**5, 0],
     }
     for name, column in zip(VOTES, votes.T, strict=True):
         assert column == pytest.approx(expected[name], rel=1e-5), name

@@ -1,0 +1,68 @@
+"""How time and memory grow with the data, on generated logs."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from generated import as_corpus, generated_sessions
+from harness import Figures, main, timed
+from steps import time_epoch, training_set, untrained
+
+from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.hardware import peak_rss_mb
+from recbole_stchgat.reranking.head import Head
+from recbole_stchgat.serving.scorer import Scorer
+from recbole_stchgat.training.evaluation import evaluate
+from recbole_stchgat.training.team import Team
+
+SMALL, LARGE, ITEMS = 720_000, 5_900_000, 43_000
+
+
+def measure(sessions: Sessions) -> Figures:
+    """Training is timed over one life of the session table, so one rebuild is counted."""
+    corpus = as_corpus(sessions)
+    dataset = training_set(corpus)
+    steps = len(dataset) // dataset.config["train_batch_size"] // dataset.config["table_refreshes"]
+    figures = time_epoch(dataset, steps)
+
+    rows = dataset.later(corpus.test, len(dataset.history))
+    scorer = Scorer(untrained(dataset), rows, Head(dataset.config["rerank_candidates"]))
+    seconds = timed(lambda: evaluate(scorer, rows.prefixes, Team(), ""))
+    return figures | {"evaluated_per_s": len(rows) / seconds, "peak_rss_mb": peak_rss_mb()}
+
+
+def sized(prefixes: int, items: int) -> Figures:
+    return measure(generated_sessions(prefixes, items))
+
+
+def one_long_session() -> Figures:
+    sessions = generated_sessions(SMALL, ITEMS)
+    offsets = np.append(0, sessions.offsets[sessions.offsets >= 100_000])
+    return measure(replace(sessions, clicks=replace(sessions.clicks, offsets=offsets)))
+
+
+def one_item_everywhere() -> Figures:
+    sessions = generated_sessions(SMALL, ITEMS)
+    sessions.items[sessions.offsets[:-1]] = 0
+    return measure(sessions)
+
+
+MEASUREMENTS = {
+    "base": partial(sized, SMALL, ITEMS),
+    "many_prefixes": partial(sized, LARGE, ITEMS),
+    "many_items": partial(sized, 2_000_000, 1_000_000),
+    "one_long_session": one_long_session,
+    "one_item_everywhere": one_item_everywhere,
+}
+
+
+def ratios(figures: Figures) -> Figures:
+    base = figures["base"]["step_ms"]
+    return {
+        f"{name}: step over base": figures[name]["step_ms"] / base
+        for name in list(MEASUREMENTS)[1:]
+    }
+
+
+if __name__ == "__main__":
+    main(MEASUREMENTS, ratios)

@@ -1,0 +1,215 @@
+"""Training speed beside stock RecBole, with the same data, threads, sizes and allocator."""
+
+import subprocess
+import sys
+import warnings
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import recbole.data
+import recbole.trainer
+import torch
+from harness import Figures, main, median_seconds, timed
+from recbole.data.dataloader import FullSortEvalDataLoader
+from steps import time_epoch, training_set, untrained
+
+from recbole_stchgat import Config, run
+from recbole_stchgat.catalogue import model_class
+from recbole_stchgat.data.benchmarks import load_benchmark
+from recbole_stchgat.data.categories import TopicSettings
+from recbole_stchgat.serving.scorer import Scorer
+from recbole_stchgat.training.batches import Batches
+from recbole_stchgat.training.evaluation import evaluate
+from recbole_stchgat.training.stepper import Stepper
+from recbole_stchgat.training.team import Team
+from recbole_stchgat.training.trainer import Trainer
+
+STOCK_STEPS = 12
+# The shortest schedule whose validation figure passes the peer's 53.1 / 18.05.
+SHORT_SCHEDULE = {"epochs": 2, "rerank": False}
+
+
+def epoch(data: str, model: str, steps: int | None, **settings: Any) -> Figures:
+    return time_epoch(training_set(data, model, **settings), steps)
+
+
+def matrix_products() -> Figures:
+    """The time that a step spends in dense matrix products."""
+    dataset = training_set("diginetica")
+    stepper, batches = (
+        Stepper(dataset.config, untrained(dataset), Team()),
+        Batches(dataset, Team()).epoch(0),
+    )
+    for _ in range(20):
+        stepper(next(batches))
+    with torch.profiler.profile() as profile:
+        for _ in range(steps := 30):
+            stepper(next(batches))
+    products = [
+        e for e in profile.key_averages() if e.key in ("aten::mm", "aten::addmm", "aten::mv")
+    ]
+    return {"step_ms": sum(event.self_cpu_time_total for event in products) / steps / 1000}
+
+
+def topics() -> Figures:
+    dataset = training_set("diginetica")
+    keys = ("category_count", "category_top_items", "topic_sessions")
+    return {
+        "seconds": timed(
+            lambda: dataset.categories(TopicSettings(*map(dataset.config.__getitem__, keys)))
+        )
+    }
+
+
+def short_fit() -> Figures:
+    """Topics and training on all the training sessions, then one look at test."""
+    dataset, models = training_set("diginetica", **SHORT_SCHEDULE), []
+
+    def fit() -> None:
+        torch.manual_seed(dataset.config["seed"])
+        models.append(untrained(dataset))
+        trainer = Trainer(dataset.config, models[0], Team(), Path("short.pt"), "Epoch")
+        trainer.learn(dataset, None, dataset.config["epochs"])
+
+    seconds = timed(fit)
+    test = dataset.later(
+        load_benchmark("diginetica", Path("dataset/diginetica")).test, len(dataset.history)
+    )
+    return {"seconds": seconds} | evaluate(
+        Scorer(models[0], test), test.prefixes, Team(), ""
+    ).network
+
+
+def whole_run(rerank: bool) -> Figures:
+    """From files to test result, with no cached topics."""
+    result = run("diginetica", config_dict={"rerank": rerank, "data_path": f"data-{rerank}"})
+    figures = {name: result["test"][name] for name in ("hit@20", "mrr@20")}
+    return figures | result["seconds"] | {"peak_rss_mb": result["peak_rss_mb"]}
+
+
+def data_set() -> Figures:
+    """From files to rows that are ready for a loader. Both sides start from one atomic file."""
+    corpus = load_benchmark("diginetica", Path("dataset/diginetica"))
+    clicks = corpus.train.followed_by(corpus.test).clicks
+    columns = {"user_id:token": clicks.owners, "item_id:token": clicks.values}
+    Path("dataset/atomic").mkdir(parents=True)
+    table = pd.DataFrame(columns | {"timestamp:float": np.arange(len(clicks.values))})
+    table.to_csv("dataset/atomic/atomic.inter", sep="\t", index=False)
+
+    def ours(name: str) -> None:
+        dataset = training_set(name)
+        assert len(dataset.prefixes) and len(dataset.history.postings)
+
+    sys.argv[1:] = []  # RecBole's Config reads the command line
+    settings = {
+        "load_col": {"inter": ["user_id", "item_id", "timestamp"]},
+        "MAX_ITEM_LIST_LENGTH": 20,
+    }
+    config = Config(
+        model_class("STAMP"), "atomic", config_dict=settings | {"train_neg_sample_args": None}
+    )
+    return {
+        "recbole_s": timed(lambda: recbole.data.create_dataset(config).build()),
+        "ours_s": median_seconds(partial(ours, "atomic"), 3),
+        "ours_from_benchmark_files_s": median_seconds(partial(ours, "diginetica"), 3),
+    }
+
+
+def evaluation() -> Figures:
+    """One model and the same rows, through RecBole's evaluation loop and through ours."""
+    dataset = training_set("diginetica", use_categories=False)
+    test = load_benchmark("diginetica", Path("dataset/diginetica")).test
+    rows, model, results = (
+        dataset.later(test.between(0, len(test) // 3), len(dataset.history)),
+        untrained(dataset),
+        [],
+    )
+    trainer = recbole.trainer.Trainer(rows.config, model)
+    loader = FullSortEvalDataLoader(rows.config, rows, None)
+
+    def ours() -> None:
+        results.append(evaluate(Scorer(model, rows), rows.prefixes, Team(), "").network)
+
+    ours()
+    figures = {
+        "prefixes": len(rows),
+        "ours_s": timed(ours),
+        "recbole_s": timed(lambda: results.append(trainer.evaluate(loader, load_best_model=False))),
+    }
+    difference = max(abs(results[-1][name] - value) for name, value in results[0].items())
+    return figures | {"hit@20": results[0]["hit@20"], "largest_difference": float(difference)}
+
+
+def command_line() -> Figures:
+    def command(*arguments: str) -> float:
+        line = [sys.executable, "-m", "recbole_stchgat", *arguments]
+        return median_seconds(lambda: subprocess.run(line, capture_output=True), 3)
+
+    return {"help_s": command("--help"), "refusal_s": command("train", "--epoch=1")}
+
+
+MEASUREMENTS = {
+    "ours": partial(epoch, "diginetica", "STCHGAT", None),
+    "STAMP": partial(epoch, "diginetica", "STAMP", STOCK_STEPS),
+    "SRGNN": partial(epoch, "diginetica", "SRGNN", STOCK_STEPS),
+    "GRU4Rec": partial(epoch, "diginetica", "GRU4Rec", STOCK_STEPS),
+    "ours_float32": partial(epoch, "diginetica", "STCHGAT", 100, enable_amp=False),
+    "ours_full_softmax": partial(
+        epoch,
+        "diginetica",
+        "STCHGAT",
+        STOCK_STEPS,
+        negatives=None,
+        use_adaptive_weight=False,
+        enable_amp=False,
+    ),
+    "STAMP_bfloat16": partial(epoch, "diginetica", "STAMP", STOCK_STEPS, enable_amp=True),
+    "matrix_products": matrix_products,
+    "ours_yoochoose": partial(epoch, "yoochoose1_64", "STCHGAT", None),
+    "STAMP_yoochoose": partial(epoch, "yoochoose1_64", "STAMP", STOCK_STEPS),
+    "topics": topics,
+    "data_set": data_set,
+    "evaluation": evaluation,
+    "command_line": command_line,
+    "short_fit": short_fit,
+    "network_run": partial(whole_run, rerank=False),
+    "default_run": partial(whole_run, rerank=True),
+}
+
+
+def ratios(figures: Figures) -> Figures:
+    def faster(ours: str, peer: str) -> float:
+        return figures[peer]["epoch_s"] / figures[ours]["epoch_s"]
+
+    stamp, srgnn, network = (
+        figures["STAMP"]["epoch_s"],
+        figures["SRGNN"]["epoch_s"],
+        figures["network_run"],
+    )
+    return {
+        **{f"epoch, times {peer}": faster("ours", peer) for peer in ("STAMP", "SRGNN", "GRU4Rec")},
+        "epoch in float32, times STAMP": faster("ours_float32", "STAMP"),
+        "epoch, times STAMP in bfloat16": faster("ours", "STAMP_bfloat16"),
+        "epoch with the full softmax in float32, times STAMP": faster("ours_full_softmax", "STAMP"),
+        "Yoochoose epoch, times STAMP": faster("ours_yoochoose", "STAMP_yoochoose"),
+        "step over its matrix products": figures["ours"]["step_ms"]
+        / figures["matrix_products"]["step_ms"],
+        "short fit, in STAMP epochs": figures["short_fit"]["seconds"] / stamp,
+        "network run, in SRGNN epochs": network["total"] / srgnn,
+        "default run, in SRGNN epochs": figures["default_run"]["total"] / srgnn,
+        "two LDA fits, share of the network run": 2
+        * figures["topics"]["seconds"]
+        / network["total"],
+        **{
+            f"{name}, times RecBole": figures[name]["recbole_s"] / figures[name]["ours_s"]
+            for name in ("data_set", "evaluation")
+        },
+    }
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", FutureWarning)  # RecBole's own data set, on pandas 2
+    main(MEASUREMENTS, ratios)
