@@ -1,4 +1,4 @@
-"""Generated sessions with a realistic skew. They show how cost grows, and nothing about accuracy."""
+"""Generated sessions with a realistic skew. They show how cost grows, not accuracy."""
 
 import numpy as np
 

@@ -23,7 +23,7 @@ from recbole_stchgat.training.team import Team
 
 
 def replay(test: Sessions, observe_every: float | None) -> dict[str, dict[str, float]]:
-    """Sessions are scored in windows of their start. Before each, those that have ended are taken in."""
+    """Scores sessions in windows of their start, having observed those that ended before."""
     recommender, observed, results, weights = Recommender.load("model"), 0, [], []
     starts = np.nan_to_num(test.starts)
     windows = starts // observe_every * observe_every if observe_every else np.zeros(len(test))

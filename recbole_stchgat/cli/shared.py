@@ -36,7 +36,7 @@ def declare_log_options(parser: ArgumentParser) -> None:
     add(
         "--time-format",
         metavar="F",
-        help="s, ms, us, ns, or a pattern such as '%%d/%%m/%%Y %%H:%%M'",
+        help="s, ms, us, ns, days, or a pattern such as '%%d/%%m/%%Y %%H:%%M'",
     )
     add("--header", metavar="A,B,C", help="the column names of a file that has none")
     add("--encoding", default=LogOptions.encoding, help="of a text file (default: %(default)s)")

@@ -107,6 +107,7 @@ def test_options_for_what_cannot_be_known():
     assert read(text(header="x,y,z"), **names) == EXPECTED
     two_columns = text(lambda t: f"{t:%Y-%m-%d,%H:%M}", header="session,item,date,time")
     assert read(two_columns, time_column="date+time") == EXPECTED
+    assert read("session,item,time\na,x,45376.75\n", time_format="days") == {"a": [("x", 21600)]}
     ambiguous = "session,item,time\na,x,01/04/2024\n"
     assert read(ambiguous, time_format="%d/%m/%Y") == {"a": [("x", 6.5 * 86400)]}
 
@@ -162,6 +163,7 @@ def test_a_bad_row_is_named_by_its_line_or_skipped_on_request(row):
         (text(header="session,item,when"), "--time-column"),
         ("session,item_id,product_id,time\na,1,2,3\n", "'item_id' or 'product_id'"),
         ("session,item,time\na,x,01/04/2024\n", "day or month first"),
+        ("session,item,time\na,x,45376.5\n", "--time-format days"),
         ("session,item,time\na,x,12:30:05\n", "line 2: cannot read"),
         ("session,item,time\na,x,1700000000\na,y,1700000001\na,z,1700000002000\n", "line 4"),
         ('session,item,time,note\na,x,1,"open\na,y,2,\n', "line 2: a quotation mark"),

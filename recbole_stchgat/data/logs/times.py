@@ -12,6 +12,7 @@ from recbole_stchgat.data.ragged import Floats
 from recbole_stchgat.errors import UserError
 
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_SPREADSHEET_1970 = 25569  # spreadsheets count days from the end of 1899
 _NUMBER = r"^[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?$"
 _COMPACT_DATE = r"^(19|20)\d\d[01]\d[0-3]\d(\d{6})?$"
 _LOCAL_DATES = [
@@ -33,6 +34,8 @@ def parse_times(column: pa.ChunkedArray, time_format: str | None) -> Floats:
     text = as_text(column)
     if time_format in _PER_SECOND:
         return parse_numbers(text) / _PER_SECOND[time_format]
+    if time_format == "days":
+        return ((parse_numbers(text) - _SPREADSHEET_1970) * 86400).round(3)
     if time_format is not None:
         return _parse_dates(text, time_format)
     sample = [value for value in text[:_SAMPLE].to_pylist() if value]
@@ -64,6 +67,11 @@ def parse_numbers(text: pa.ChunkedArray) -> Floats:
 def _epoch_seconds(numbers: Floats) -> Floats:
     """The unit is the one that puts the middle click before the year 5000."""
     middle = np.nanmedian(numbers)
+    if np.nanmin(numbers) > _SPREADSHEET_1970 and np.nanmax(numbers) < 2.5 * _SPREADSHEET_1970:
+        raise UserError(
+            f"The time {middle:g} is ambiguous: a spreadsheet's date, or seconds? "
+            "Add --time-format days or --time-format s."
+        )
     per_second = next((scale for scale in _PER_SECOND.values() if middle / scale < 1e11), 1e9)
     seconds = numbers / per_second
     if middle > 1e8:  # real dates: a value a hundred times off is in another unit
