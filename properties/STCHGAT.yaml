@@ -23,7 +23,7 @@ temporal_layers: 1           # The number of HGAT layers.
 temporal_weight: 0.25        # The weight of the temporal vector in the fusion.
 neighbours: 4                # m, the latest earlier sessions that each item consults.
 neighbour_vectors: table     # attention: pooled as in the paper; table: stored means.
-table_refreshes: 8           # How often per epoch the table of session means is rebuilt.
+table_refreshes: 4           # How often per epoch the table of session means is rebuilt.
 
 # Readout
 last_click_query: true       # The last click joins the session mean in querying the readout.
@@ -38,7 +38,7 @@ negatives: 2048              # Negatives shared by a batch; ~ for the full softm
 negative_power: 0.5          # Negatives are drawn by their click count to this power.
 
 # Training
-epochs: 4                    # The most passes over the data; validation picks the best of them.
+epochs: 3                    # The most passes over the data; validation picks the best of them.
 learning_rate: 0.006         # The peak learning rate.
 item_learning_rate: 0.006    # That of the item table's row-wise RMSprop; ~ leaves the table to `learner`.
 warmup_steps: 50             # The rate rises from 0 over this many steps.

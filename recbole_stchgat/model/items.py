@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from recbole_stchgat.data.ragged import Ints
-from recbole_stchgat.model.links import Links, to_device
+from recbole_stchgat.model.links import take, to_device
 from recbole_stchgat.model.memo import Memoising
 from recbole_stchgat.model.ops import unit
 
@@ -35,7 +35,7 @@ class ItemTable(Memoising):
         if self.training or torch.is_grad_enabled():
             rows, slots = np.unique(items, return_inverse=True)
             distinct = self._finish(self.embedding(to_device(rows, device)))
-            vectors = Links.one_each(slots, len(rows), device).sum(distinct)
+            vectors = take(distinct, slots)
         else:
             vectors = self.all().index_select(0, to_device(items, device))
         return vectors.split_with_sizes([len(group) for group in groups])

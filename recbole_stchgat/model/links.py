@@ -32,10 +32,6 @@ class Links:
         self.members = to_device(lists.values, device)
         self.offsets = to_device(lists.offsets, device)
 
-    @classmethod
-    def one_each(cls, members: np.ndarray, member_count: int, device: torch.device) -> "Links":
-        return cls(Ragged.uniform(members[:, None]), member_count, device)
-
     @cached_property
     def owners(self) -> Tensor:
         return to_device(self.lists.owners, self.device)
@@ -72,6 +68,13 @@ class Links:
         peaks = zeros.scatter_reduce(0, self.owners, scores.detach(), "amax", include_self=False)
         weights = (scores - peaks.index_select(0, self.owners)).exp()
         return weights / zeros.index_add(0, self.owners, weights).index_select(0, self.owners)
+
+
+def take(vectors: Tensor, rows: np.ndarray) -> Tensor:
+    """`vectors[rows]` for rows [n], and the sum of each k of them for rows [n, k]."""
+    return Links(Ragged.uniform(rows.reshape(len(rows), -1)), len(vectors), vectors.device).sum(
+        vectors
+    )
 
 
 def _exact(tensor: Tensor) -> Tensor:

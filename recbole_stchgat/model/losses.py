@@ -9,6 +9,7 @@ from torch.nn.functional import logsigmoid
 
 # Keeps log(1 - p), and the slope of (1 - p)^γ for γ < 1, finite at p = 1.
 _FLOOR = 1e-7
+_TINY = 1e-15  # nothing below it matters, and its square would be a slow subnormal number
 _LOG2_E = 1 / math.log(2)
 
 
@@ -24,11 +25,32 @@ def full_loss(scores: Tensor, targets: Tensor, gamma: float | None) -> Tensor:
     """
     if gamma is None:
         return torch.nn.functional.cross_entropy(scores, targets)
-    y = scores.softmax(1)
-    others = y.scatter(1, targets[:, None], 0).clamp(1e-30, 1 - _FLOOR)
-    rest = -(2**gamma) * (others.pow(gamma) * (-others).log1p()).sum(1)
-    log_p = scores.log_softmax(1).gather(1, targets[:, None])[:, 0]
-    return (adaptive_weight(log_p, gamma) + rest).mean()
+    log_p, others = _TargetAndOthers.apply(scores, targets[:, None], gamma)
+    return (adaptive_weight(log_p, gamma) + others).mean()
+
+
+class _TargetAndOthers(torch.autograd.Function):
+    """Per row, log ŷ of the target and Σ f(ŷ) over the others, with f(y) = -(2y)^γ log(1 - y).
+
+    Written out, the gradient takes a third of autograd's passes over the [rows, items] scores.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, scores: Tensor, targets: Tensor, gamma: float) -> tuple[Tensor, Tensor]:
+        y = scores.softmax(1)
+        log_p = (scores.gather(1, targets)[:, 0] - scores.amax(1)) + y.amax(1).log()
+        minus_y = y.clamp(_TINY, 1 - _FLOOR).neg_()
+        log_rest, weight = minus_y.log1p(), (-2 * minus_y).pow_(gamma).scatter_(1, targets, 0)
+        # y f'(y) = (2y)^γ (y / (1 - y) - γ log(1 - y))
+        slope = minus_y.div_(-1 - minus_y).sub_(log_rest, alpha=gamma).mul_(weight)
+        ctx.save_for_backward(y, slope, targets)
+        return log_p, -log_rest.mul_(weight).sum(1)
+
+    @staticmethod
+    def backward(ctx: Any, for_log_p: Tensor, for_others: Tensor) -> tuple[Tensor | None, ...]:
+        y, slope, targets = ctx.saved_tensors
+        for_log_y = (slope * for_others[:, None]).scatter_(1, targets, for_log_p[:, None])
+        return for_log_y.addcmul_(y, for_log_y.sum(1, keepdim=True), value=-1), None, None
 
 
 def contrastive_loss(spatial: Tensor, temporal: Tensor) -> Tensor:

@@ -5,11 +5,12 @@ import torch
 from torch import Tensor, nn
 
 from recbole_stchgat.data.transform import DWELL_BUCKETS, Graph
-from recbole_stchgat.model.links import Links
+from recbole_stchgat.model.links import Links, take
+from recbole_stchgat.model.memo import Memoising
 from recbole_stchgat.model.ops import project
 
 
-class Readout(nn.Module):
+class Readout(Memoising):
     """z_i = tanh(W4 [h_i ‖ p_i] + b)
     ρ_i = q·σ(W5 z_i + W6 mean(h) + W7 h_last + c)
     s = Σ_i ρ_i h_i
@@ -29,23 +30,25 @@ class Readout(nn.Module):
         self.w7 = nn.Linear(size, size, bias=False) if last_click else None
         self.q = nn.Parameter(torch.randn(size) * size**-0.5)
 
+    def _position_terms(self) -> Tensor:
+        """p's share of z for each distance from the end and, below those, each dwell time."""
+        terms = self.w4_position(self.positions).to(self.positions.dtype)
+        if self.dwell is None:
+            return terms
+        return torch.cat([terms, self.dwell @ self.w4_position.weight.T])
+
     def forward(self, nodes: Tensor, graph: Graph) -> Tensor:
         """[nodes, d] to [prefixes, d]."""
         clicks = Links(graph.clicks, len(nodes), nodes.device)
-
-        def take(vectors: Tensor, rows: np.ndarray) -> Tensor:
-            return Links.one_each(rows, len(vectors), nodes.device).sum(vectors)
-
-        z = take(project(nodes, self.w4_item.weight.T), graph.clicks.values)
-        z = z + take(self.w4_position(self.positions), graph.steps_back)
+        rows = [graph.clicks.values, len(nodes) + graph.steps_back]
         if self.dwell is not None:
-            z = z + take(self.dwell @ self.w4_position.weight.T, graph.dwell)
+            rows.append(len(nodes) + len(self.positions) + graph.dwell)
+        terms = project(nodes, self.w4_item.weight.T), self.memo("terms", self._position_terms)
+        z = take(torch.cat(terms), np.stack(rows, 1))
         z = (2 * z).sigmoid() * 2 - 1  # tanh, several times faster on CPUs that MKL neglects
 
         query = self.w6(clicks.mean(nodes))
         if self.w7 is not None:
             query = query + self.w7(take(nodes, graph.clicks.values[graph.steps_back == 0]))
-        rho = (
-            (project(z, self.w5.weight.T) + take(query, graph.clicks.owners)).sigmoid() * self.q
-        ).sum(1)
-        return clicks.sum(nodes, rho)
+        gate = (project(z, self.w5.weight.T) + take(query, graph.clicks.owners)).sigmoid()
+        return clicks.sum(nodes, (gate * self.q).sum(1))

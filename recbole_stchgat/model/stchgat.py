@@ -23,7 +23,7 @@ from recbole_stchgat.data.ragged import Ints, Ragged
 from recbole_stchgat.data.stock import StockSessions
 from recbole_stchgat.data.transform import Graph, GraphTransform
 from recbole_stchgat.model.items import ItemTable
-from recbole_stchgat.model.links import Links, to_device
+from recbole_stchgat.model.links import Links, take, to_device
 from recbole_stchgat.model.losses import adaptive_weight, contrastive_loss, full_loss
 from recbole_stchgat.model.neighbours import AttendedSessions, Neighbours, SessionTable
 from recbole_stchgat.model.ops import dropout, unit
@@ -130,7 +130,7 @@ class STCHGAT(SequentialRecommender):
             if len(top_items):
                 means = top_vectors.unflatten(0, top_items.shape).mean(1)
                 slots = (present.cumsum() - 1)[hypergraph.categories]
-                categories = Links.one_each(slots, len(means), device).sum(means)
+                categories = take(means, slots)
             spatial = self.spatial(nodes, categories, hypergraph.edges)
         if self.temporal is not None and neighbourhood is not None:  # [6-11]
             vectors_for = partial(neighbourhood.vectors, neighbour_vectors)
@@ -149,8 +149,8 @@ class STCHGAT(SequentialRecommender):
         graph = self.transform(batch)
         gamma = settings.gamma if settings.use_adaptive_weight else None
         if self.sampler is None:
-            encoding = self.encode(graph, np.arange(1, self.n_items))
-            scores = (encoding.sessions @ encoding.extras[0].T).to(encoding.sessions.dtype)
+            encoding = self.encode(graph)
+            scores = (encoding.sessions @ self.items.all()[1:].T).to(encoding.sessions.dtype)
             loss = full_loss(scores, to_device(batch.targets - 1, scores.device), gamma)
         else:
             negatives, exact = self.sampler(), _target_and_own_items(batch.targets, graph.items)

@@ -42,8 +42,8 @@ class Stepper:
         weights = list(model.parameters())
         if config["item_learning_rate"] is not None:
             table = model.items.embedding
-            # NCCL and clipping need dense gradients, and a GPU hardly notices them.
-            table.sparse = self.device.type == "cpu" and not self.clip
+            # The full softmax, clipping and NCCL need dense gradients; a GPU hardly notices them.
+            table.sparse = bool(model.sampler) and not self.clip and self.device.type == "cpu"
             weights = [weight for weight in weights if weight is not table.weight]
             self.optimisers.append(RowwiseRMSprop(table.weight, config["item_learning_rate"]))
         options = {"lr": config["learning_rate"], "weight_decay": config["weight_decay"]}
