@@ -28,6 +28,8 @@ table_refreshes: 4           # How often per epoch the table of session means is
 # Readout
 last_click_query: true       # The last click joins the session mean in querying the readout.
 use_dwell: true              # Where the log has times, the time spent on a click joins its position.
+eras: 6                      # Learned vectors for as many moments of the training period; 0 for none.
+era_weight: 4.0              # The length of the era vector that is added to the session vector.
 
 # Losses
 use_adaptive_weight: true    # false is the paper's ablation -A: plain cross-entropy.
@@ -43,6 +45,6 @@ learning_rate: 0.006         # The peak learning rate.
 item_learning_rate: 0.006    # That of the item table's row-wise RMSprop; ~ leaves the table to `learner`.
 warmup_steps: 50             # The rate rises from 0 over this many steps.
 linear_decay: true           # The rate then falls to 0 by the last epoch's end.
-recency_tilt: 2.0            # An epoch draws the newest rows e^this times as often as the oldest.
+recency_tilt: 0.0            # An epoch draws the newest rows e^this times as often as the oldest.
 enable_amp: true             # Matrix products in bfloat16, on hardware that has it.
 rerank: true                 # A small head re-scores the best candidates.

@@ -32,6 +32,7 @@ class Graph:
     clicks: Ragged  # per prefix, the node of each click
     steps_back: Ints  # [clicks]: 0 for the last click
     dwell: Ints  # [clicks]: a bucket of the time until the next click, 0 where there is none
+    horizons: Ints  # [prefixes]
     hypergraph: Hypergraph | None
     neighbours: Ints | None  # [nodes, m]: clicks of the history, newest first, -1 for none
 
@@ -59,7 +60,7 @@ class GraphTransform:
             horizons = batch.horizons.repeat(items.lengths)
             neighbours = self.history.latest_clicks(items.values, horizons, self.neighbour_count)
         dwell = dwell_buckets(batch.times[filled], steps_back)
-        return Graph(items, clicks, steps_back, dwell, hypergraph, neighbours)
+        return Graph(items, clicks, steps_back, dwell, batch.horizons, hypergraph, neighbours)
 
     def _with_categories(self, windows: Ragged, items: Ragged) -> Hypergraph:
         if self.categories is None:

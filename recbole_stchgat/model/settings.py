@@ -26,6 +26,8 @@ class ModelSettings:
     table_refreshes: int
     last_click_query: bool
     use_dwell: bool
+    eras: int
+    era_weight: float
     use_adaptive_weight: bool
     gamma: float
     use_contrastive: bool

@@ -22,6 +22,7 @@ from recbole_stchgat.data.history import History
 from recbole_stchgat.data.ragged import Ints, Ragged
 from recbole_stchgat.data.stock import StockSessions
 from recbole_stchgat.data.transform import Graph, GraphTransform
+from recbole_stchgat.model.eras import Eras
 from recbole_stchgat.model.items import ItemTable
 from recbole_stchgat.model.links import Links, take, to_device
 from recbole_stchgat.model.losses import adaptive_weight, contrastive_loss, full_loss
@@ -77,6 +78,7 @@ class STCHGAT(SequentialRecommender):
         self.readout = Readout(
             size, self.max_seq_length, settings.last_click_query, settings.use_dwell
         )
+        self.eras = Eras(size, settings.eras) if settings.eras else None
         if settings.negatives is not None and settings.negatives < self.n_items:
             counts = np.bincount(dataset.sessions.items, minlength=self.n_items)
             self.sampler = NegativeSampler(counts, settings.negatives, settings.negative_power)
@@ -141,6 +143,9 @@ class STCHGAT(SequentialRecommender):
         sessions = self.readout(fused, graph)  # [13-15]
         if self.settings.cosine_scale is not None:
             sessions = self.settings.cosine_scale * unit(sessions)
+        if self.eras is not None:
+            moments = graph.horizons / len(self.dataset.sessions)
+            sessions = sessions + self.settings.era_weight * self.eras(moments)
         return Encoding(sessions, spatial, temporal, prefixes, tuple(extras))
 
     def calculate_loss(self, interaction: Interaction) -> Tensor:

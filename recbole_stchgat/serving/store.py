@@ -29,6 +29,7 @@ def save_model(
         "dataset": train.config["dataset"],
         "settings": dict(settings),
         "candidates": head and head.candidates,
+        "training_sessions": len(train.sessions),
         "items": train.tokens,
     }
     arrays = train.history.source.to_arrays("history") | _weights(model, "network")
@@ -53,7 +54,8 @@ def load_model(folder: Path, use_gpu: bool = False) -> tuple[Any, SessionDataset
     config = RunConfig(facts["model"], facts["dataset"], settings)
     tokens = facts["items"]
     history = History(Sessions.from_arrays(arrays, "history"), len(tokens))
-    dataset = SessionDataset(config, history.sessions.at_least(1), tokens, history)
+    learned = history.sessions.between(0, facts["training_sessions"])
+    dataset = SessionDataset(config, learned, tokens, history)
     if stored := _part(arrays, "categories"):
         dataset.fitted_categories = Categories(**stored)
     with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone

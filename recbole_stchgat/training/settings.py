@@ -75,6 +75,7 @@ _RULES = {
         "MAX_ITEM_LIST_LENGTH category_count category_top_items": _whole(1, 1000),
         "spatial_layers temporal_layers n_layers num_layers": _whole(1, 16),
         "max_window neighbours": _whole(1, 100),
+        "eras": _whole(0, 100),
         "rerank_candidates": _whole(2, 1000),
         "threads": _whole(1, 1024).or_none(),
         "seed": _whole(0, 2**32 - 1),

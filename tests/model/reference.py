@@ -122,6 +122,11 @@ class Reference:
         s = self.readout(fused, times)
         if settings.cosine_scale is not None:
             s = settings.cosine_scale * s / s.norm()
+        if settings.eras:
+            moment = sum(at[-1] < began for _, at in self.past) / len(self.past)
+            for era, vector in enumerate(self.model.eras.vectors):
+                share = max(0, 1 - abs(moment * (settings.eras - 1) - era))
+                s = s + settings.era_weight * share * vector / vector.norm()
         scores = {item: s @ self.embedding(item) for item in range(1, self.model.n_items)}  # [17]
         return scores, mean(list(spatial.values())), mean(list(temporal.values()))
 

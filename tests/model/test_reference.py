@@ -34,6 +34,7 @@ CASES = {
             ("neighbour_vectors", "attention"),
             ("last_click_query", False),
             ("use_dwell", False),
+            ("eras", 0),
             ("input_dropout", 0.0),
             ("temporal_layers", 2),
             ("max_window", 1),
