@@ -15,7 +15,8 @@ from recbole_stchgat.reranking.features import Features
 from recbole_stchgat.reranking.head import Head
 from recbole_stchgat.serving.top import top_k
 
-_MAX_SCORES = 1 << 25  # at once, whatever the size of the catalogue
+# A batch has this many scores, which glibc serves without fresh pages, or else this many rows.
+_MAX_SCORES, _MIN_ROWS = 8_000_000, 32
 _POPULAR_LIFETIME = 0.1
 
 
@@ -35,7 +36,9 @@ class Scorer:
 
     def batches(self, prefixes: Prefixes, part: int = 0, parts: int = 1) -> Iterator[Batch]:
         """Batches small enough to score: all, or every `parts`-th one."""
-        size = max(1, min(self.config["eval_batch_size"], _MAX_SCORES // self.dataset.item_num))
+        size = min(
+            self.config["eval_batch_size"], max(_MIN_ROWS, _MAX_SCORES // self.dataset.item_num)
+        )
         for start in range(part * size, len(prefixes), parts * size):
             yield prefixes.batch(slice(start, start + size), self.dataset.max_item_list_len)
 

@@ -133,7 +133,7 @@ def gather_settings(
         elif key in stock and key not in _HARMLESS and value != stock[key]:
             raise UserError(
                 f"RecBole's setting '{key}' has no effect here: a run has its own split, ranking "
-                "and output folder. Remove it; docs/settings.md lists what can be set."
+                "and output folder. Remove it; docs/training.md lists what can be set."
             )
         elif key not in stock:
             raise UserError(f"{model} has no setting '{key}'.{did_you_mean(str(key), defaults)}")
