@@ -30,6 +30,12 @@ class Readout(Memoising):
         self.w7 = nn.Linear(size, size, bias=False) if last_click else None
         self.q = nn.Parameter(torch.randn(size) * size**-0.5)
 
+    @torch.no_grad()
+    def start_positive(self) -> None:
+        """Make every ρ start near 1. A normalised s cannot shrink through zero to change its sign,
+        so from a negative start it would point away from the session's own items for long."""
+        self.q += 2 / len(self.q) - self.q.mean()
+
     def _position_terms(self) -> Tensor:
         """p's share of z for each distance from the end and, below those, each dwell time."""
         terms = self.w4_position(self.positions).to(self.positions.dtype)

@@ -78,6 +78,8 @@ class STCHGAT(SequentialRecommender):
         self.readout = Readout(
             size, self.max_seq_length, settings.last_click_query, settings.use_dwell
         )
+        if settings.cosine_scale is not None:
+            self.readout.start_positive()
         self.eras = Eras(size, settings.eras) if settings.eras else None
         if settings.negatives is not None and settings.negatives < self.n_items:
             counts = np.bincount(dataset.sessions.items, minlength=self.n_items)
