@@ -8,7 +8,6 @@ temporal_weight: 1.0         # A plain sum.
 neighbours: 8                # Not given in the paper.
 neighbour_vectors: attention # Neighbours are pooled by equations 6 to 8, with gradient.
 last_click_query: false      # The session mean alone queries the readout.
-use_dwell: false             # Times only decide which sessions are earlier.
 eras: 0                      # Not in the paper.
 gamma: 1.0                   # Not given in the paper.
 contrastive_weight: 0.1      # The paper's 0.001 on a sum over a batch of 100.
@@ -21,7 +20,6 @@ learning_rate: 0.001         # As published.
 item_learning_rate: ~        # Adam for every weight.
 warmup_steps: 0              # A constant rate,
 linear_decay: false          # from first step to last.
-recency_tilt: 0.0            # Every row once per epoch.
 enable_amp: false            # float32 throughout.
 valid_share: 0.1             # As published, but the latest sessions, not random prefixes.
 refit: false                 # Test is scored by the model that validation chose.

@@ -14,12 +14,11 @@ threads: ~                   # CPU threads; ~ for torch's choice.
 embedding_size: 128          # The same for every model, as are the next two.
 MAX_ITEM_LIST_LENGTH: 20     # A prefix is cut to this many latest clicks.
 train_batch_size: 1024       # Prefixes per step, over all processes together.
-min_steps_per_epoch: 100     # On small data, batches shrink until an epoch has this many steps.
+min_steps_per_epoch: 200     # On small data, batches shrink until an epoch has this many steps.
 epochs: 30                   # The most passes over the data; validation picks the best of them.
 stopping_step: 2             # Stop once more than this many epochs in a row were not the best.
 warmup_steps: 0              # The rate rises from 0 over this many steps.
 linear_decay: false          # The rate then falls to 0 by the last epoch's end.
-recency_tilt: 0.0            # An epoch draws the newest rows e^this times as often as the oldest.
 
 # Evaluation
 metrics: [Hit, MRR, NDCG]    # Also Recall, Precision and MAP.

@@ -8,23 +8,9 @@ from recbole.data.interaction import Interaction
 from recbole.utils import InputType
 
 from recbole_stchgat.data.dataset import SessionDataset
-from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.training.team import Team
 
 _SMALLEST_BATCH = 32
-
-
-def tilted_rows(count: int, tilt: float, offset: float) -> Ints:
-    """`count` rows out of as many, the newest drawn e^tilt times as often as the oldest.
-
-    >>> tilted_rows(6, tilt=0, offset=0.5).tolist(), tilted_rows(6, tilt=2, offset=0.5).tolist()
-    ([0, 1, 2, 3, 4, 5], [1, 2, 3, 4, 5, 5])
-    """
-    if tilt == 0:
-        return np.arange(count)
-    shares = (np.arange(count) + offset) / count
-    rows = count * np.log1p(shares * np.expm1(tilt)) / tilt
-    return rows.astype(np.int64).clip(max=count - 1)
 
 
 class Batches:
@@ -44,10 +30,9 @@ class Batches:
         return -(-len(self.dataset) // self.size)
 
     def epoch(self, number: int) -> Iterator[Interaction]:
-        rng = np.random.default_rng([self.config["seed"], number])
-        order = tilted_rows(len(self.dataset), self.config["recency_tilt"], rng.random())
+        order = np.arange(len(self.dataset))
         if self.config["shuffle"]:
-            rng.shuffle(order)
+            np.random.default_rng([self.config["seed"], number]).shuffle(order)
         # Of equal size: a last batch of a few rows would take a full step on a noisy gradient.
         for rows in np.array_split(order, len(self)):
             own = np.resize(rows, max(len(rows), self.team.size))[self.team.rank :: self.team.size]

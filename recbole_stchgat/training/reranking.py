@@ -13,6 +13,7 @@ from recbole_stchgat.serving.scorer import Scorer
 
 # The head has 2,000 weights. More candidates than this would cost memory and teach it little.
 _MAX_CANDIDATES = 4_000_000
+_UNTIMED_EVERY = 5
 
 
 def fit_head(model: Any, rows: SessionDataset) -> Head | None:
@@ -25,6 +26,8 @@ def fit_head(model: Any, rows: SessionDataset) -> Head | None:
     places = torch.empty(capacity, dtype=torch.int64)
     count = 0
     for batch in scorer.batches(rows.prefixes, parts=-(-len(rows) // capacity)):
+        # Times are optional when recommending, so the head must also meet rows without them.
+        batch.times[::_UNTIMED_EVERY] = np.nan
         scores, candidates = scorer.candidates(scorer.network(batch), width)
         useful, place = np.nonzero(
             (candidates.cpu().numpy() == batch.targets[:, None]) & (batch.lengths[:, None] > 0)

@@ -83,9 +83,7 @@ _RULES = {
         "learning_rate session_gap_minutes": _POSITIVE,
         "cosine_scale item_learning_rate test_days": _POSITIVE.or_none(),
         "input_dropout dropout_prob hidden_dropout_prob attn_dropout_prob": _RATE,
-        "recency_tilt gamma negative_power": _number(
-            lambda value: 0 <= value <= 20, "from 0 to 20"
-        ),
+        "gamma negative_power": _number(lambda value: 0 <= value <= 20, "from 0 to 20"),
         "valid_share rerank_share": _SHARE,
         "neighbour_vectors": _one_of("attention", "table"),
         "learner": _one_of("adam", "adamw", "sgd", "adagrad", "rmsprop"),

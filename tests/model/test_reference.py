@@ -33,7 +33,7 @@ CASES = {
             ("cosine_scale", None),
             ("neighbour_vectors", "attention"),
             ("last_click_query", False),
-            ("use_dwell", False),
+            ("use_dwell", True),
             ("eras", 0),
             ("input_dropout", 0.0),
             ("temporal_layers", 2),
