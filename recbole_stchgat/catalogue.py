@@ -1,11 +1,9 @@
 """The models that can be named, and the default settings of each. Nothing here imports torch."""
 
 from importlib import import_module
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
-from recbole_stchgat.defaults import parse_yaml, read_properties
+from recbole_stchgat.defaults import read_properties, recbole_defaults
 from recbole_stchgat.errors import UserError, did_you_mean
 
 _BUNDLED = (
@@ -38,18 +36,6 @@ def model_class(name: str) -> Any:
     # Not RecBole's `get_model`: it misses our model, and in 1.2.0 imports an undeclared package.
     name = model_name(name)
     return getattr(import_module(MODELS[name]), name)
-
-
-def recbole_folder() -> Path:
-    spec = find_spec("recbole")
-    assert spec is not None and spec.origin is not None
-    return Path(spec.origin).parent
-
-
-def recbole_defaults(*names: str) -> dict[str, Any]:
-    """The merged settings of some of RecBole's own YAML files."""
-    files = (recbole_folder() / "properties" / f"{name}.yaml" for name in names)
-    return {key: value for file in files for key, value in parse_yaml(file.read_bytes()).items()}
 
 
 def model_defaults(name: str) -> dict[str, Any]:

@@ -1,6 +1,7 @@
-"""The YAML files of `properties/`, and the YAML dialect in which all settings are written."""
+"""Our default settings and RecBole's, and the YAML dialect in which all settings are written."""
 
 import re
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -26,3 +27,15 @@ def parse_yaml(text: str | bytes) -> Any:
 
 def read_properties(name: str) -> dict[str, Any]:
     return dict(parse_yaml((PROPERTIES / f"{name}.yaml").read_bytes()))
+
+
+def recbole_folder() -> Path:
+    spec = find_spec("recbole")
+    assert spec is not None and spec.origin is not None
+    return Path(spec.origin).parent
+
+
+def recbole_defaults(*names: str) -> dict[str, Any]:
+    """The merged settings of some of RecBole's own YAML files."""
+    files = (recbole_folder() / "properties" / f"{name}.yaml" for name in names)
+    return {key: value for file in files for key, value in parse_yaml(file.read_bytes()).items()}

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from recbole_stchgat.catalogue import recbole_folder
 from recbole_stchgat.data.benchmarks import BENCHMARKS, load_benchmark
 from recbole_stchgat.data.corpus import Corpus
 from recbole_stchgat.data.logs.clicks import read_log
@@ -13,7 +12,7 @@ from recbole_stchgat.data.logs.options import LogOptions
 from recbole_stchgat.data.names import PREPARED, atomic_file
 from recbole_stchgat.data.preparation import Account, cut_by_time, leak_free
 from recbole_stchgat.data.prepared import read_corpus
-from recbole_stchgat.defaults import read_properties
+from recbole_stchgat.defaults import read_properties, recbole_folder
 from recbole_stchgat.errors import UserError
 
 logger = logging.getLogger(__name__)

@@ -61,12 +61,13 @@ class SessionTable(Neighbours):
         return self.history.latest_items(np.arange(len(self.history)), self.max_length)
 
     def forward(self, clicks: Ints, table: ItemTable, rows: int) -> Neighbourhood:
-        if "means" not in self.memos or self.age >= self.lifetime:
-            self.memos.clear()  # free the old table before the new one is made
+        if self.training and self.age >= self.lifetime:
+            self.memos.clear()
+        if "means" not in self.memos:
             with torch.no_grad():
                 items = table.all()
                 self.memos["means"] = Links(self.members, len(items), items.device).mean(items)
             self.age = 0
-        self.age += rows if self.training else 0
+        self.age += rows
         means = self.memos["means"]
         return Neighbourhood(self.sessions(clicks), np.empty(0, np.int64), lambda *_: means)

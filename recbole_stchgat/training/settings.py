@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from recbole_stchgat.catalogue import model_defaults, recbole_defaults
-from recbole_stchgat.defaults import parse_yaml, read_properties
+from recbole_stchgat.catalogue import model_defaults
+from recbole_stchgat.defaults import parse_yaml, read_properties, recbole_defaults
 from recbole_stchgat.errors import UserError, did_you_mean
 
 PRESETS = ("paper",)
