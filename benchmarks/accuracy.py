@@ -60,11 +60,14 @@ def summarise() -> None:
     groups = defaultdict(list)
     for name, result in stored().items():
         for figure in ("test_network", "test") if result["test"] else ("valid_network",):
-            groups[name.rsplit("/", 1)[0] if result["test"] else name, figure].append(result[figure])
+            groups[name.rsplit("/", 1)[0] if result["test"] else name, figure].append(
+                result[figure]
+            )
     for (name, figure), results in groups.items():
         columns = ([100 * result[metric] for result in results] for metric in ("hit@20", "mrr@20"))
         cells = (
-            f"{statistics.mean(values):.2f}" + (f" ± {statistics.stdev(values):.2f}" if values[1:] else "")
+            f"{statistics.mean(values):.2f}"
+            + (f" ± {statistics.stdev(values):.2f}" if values[1:] else "")
             for values in columns
         )
         print(f"{name:48} {figure:14} {' / '.join(cells)}  (runs: {len(results)})")

@@ -5,13 +5,13 @@ data_path: dataset           # The folder that holds one folder per data set.
 session_gap_minutes: 30      # Atomic data sets with users: this much idle time ends a session.
 test_days: ~                 # Atomic data sets: the last days that are test; ~ suits the log's span.
 min_item_clicks: 1           # Atomic data sets: items with fewer training clicks are unknown.
-valid_share: 0.05            # The latest training sessions that are validation.
+valid_share: 0.05            # The latest share of training is validation; up to 0.1 on a small log.
 refit: true                  # The final model learns again from all training sessions.
 
 # Training
 seed: 2020                   # The same seed, on the same machine and threads, gives the same result.
 threads: ~                   # CPU threads; ~ for torch's choice.
-embedding_size: 128          # The same for every model, as are the next two.
+embedding_size: 128          # The same for every model (transformers call it hidden_size).
 MAX_ITEM_LIST_LENGTH: 20     # A prefix is cut to this many latest clicks.
 train_batch_size: 1024       # Prefixes per step, over all processes together.
 min_steps_per_epoch: 200     # On small data, batches shrink until an epoch has this many steps.

@@ -1,4 +1,4 @@
-"""The models that can be named, and the default settings of each. Nothing here imports torch."""
+"""The models that can be named, and the default settings of each. Importing this is quick."""
 
 from importlib import import_module
 from typing import Any
@@ -34,8 +34,12 @@ def model_name(name: str) -> str:
 
 def model_class(name: str) -> Any:
     # Not RecBole's `get_model`: it misses our model, and in 1.2.0 imports an undeclared package.
+    import torch
+
     name = model_name(name)
-    return getattr(import_module(MODELS[name]), name)
+    # Importing RecBole's models turns on torch's anomaly detection, which would slow every step.
+    with torch.autograd.set_detect_anomaly(torch.is_anomaly_enabled()):
+        return getattr(import_module(MODELS[name]), name)
 
 
 def model_defaults(name: str) -> dict[str, Any]:

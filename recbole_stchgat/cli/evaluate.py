@@ -46,6 +46,8 @@ def execute(options: Namespace) -> str:
             logger.warning(
                 "Left out %s sessions that end within the training period.", f"{older:,}"
             )
+    else:
+        logger.warning("Without times, the training period cannot be left out of the log.")
     if sessions.prefix_count == 0:
         raise UserError(
             f"{options.log} has no session of two clicks or more that is newer than the model."

@@ -19,7 +19,12 @@ logger = logging.getLogger(__name__)
 def declare(parser: ArgumentParser) -> None:
     declare_model(parser)
     source = parser.add_mutually_exclusive_group(required=True).add_argument
-    source("--items", nargs="+", metavar="ID", help="one session's clicks, oldest first")
+    source(
+        "--items",
+        nargs="+",
+        metavar="ID",
+        help="one session's clicks, oldest first",
+    )
     source("--sessions", type=Path, metavar="LOG", help="a log; its time column is optional")
     add = parser.add_argument
     add("--times", nargs="+", metavar="T", help="with --items: each click's time")
@@ -53,6 +58,8 @@ def execute(options: Namespace) -> str:
     recommender = Recommender.load(options.folder, rerank=not options.no_rerank)
     for path, ids in ((options.allow, allow), (options.deny, deny)):
         if ids and (unknown := recommender.vocabulary.number(ids)[1]):
+            if len(unknown) == len(set(ids)) and "," in unknown[0]:
+                raise UserError(f"{path} must hold one id per line, not '{unknown[0][:40]}'.")
             logger.warning("%s: %s", path, _unknown(unknown))
     filters = {"exclude_clicked": options.exclude_clicked, "allow": allow, "deny": deny or ()}
     return (_one_session if options.items else _whole_log)(recommender, options, filters)
@@ -83,8 +90,7 @@ def _one_session(recommender: "Recommender", options: Namespace, filters: dict[s
         logger.warning("No item of the session is known, so these are the recently popular items.")
     if not result:
         logger.warning("The filters leave no item to recommend.")
-    names = [item for item, _ in result]
-    why = recommender.explain(options.items, names, times=times) if options.explain else {}
+    why = recommender.explain(options.items, result, times=times) if options.explain else {}
     lines = []
     for item, score in result:
         lines.append(f"{item}\t{score:.4f}" + "\tpopular" * result.popular)
@@ -125,6 +131,9 @@ def _whole_log(recommender: "Recommender", options: Namespace, filters: dict[str
         logger.warning("%s: %s", options.sessions, _unknown(unknown))
     results: Iterator[Recommendations] = recommender.stream(sessions, unknown, options.k, **filters)
     progress = tqdm(results, "Recommending", len(sessions), leave=False, disable=None)
+    known = sessions.where(sessions.items < len(recommender.vocabulary.tokens))
+    if strangers := int((known.clicks.lengths == 0).sum()):
+        logger.warning("%s sessions have no known item and get popular ones.", f"{strangers:,}")
     rows = table_rows(zip(log.session_names(), progress, strict=True))
     if options.output is None:
         write_csv(rows, sys.stdout)

@@ -83,11 +83,9 @@ def _report(result: dict[str, Any]) -> str:
     if result["test"]:
         rows |= both_results("test", result["test"], result["test_network"], result["reranked"])
     lines.append(metrics_table(rows))
-    if result["test"]:
-        lines.append(
-            "In test, "
-            + unknown_targets(result["unknown_test_targets"], result["prefixes"]["test"])
-        )
+    for part in ("valid", "test") if result["test"] else ("valid",):
+        counts = result[f"unknown_{part}_targets"], result["prefixes"][part]
+        lines.append(f"{part}: {unknown_targets(*counts)}")
     return "\n".join(
         [*lines, f"Saved in {result['output']} after {result['seconds']['total']:.0f} s."]
     )

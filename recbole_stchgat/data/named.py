@@ -56,7 +56,7 @@ def _from_atomic_file(path: Path, settings: Mapping[str, Any]) -> Corpus:
         corpus = leak_free(train, test, log.items, settings["min_item_clicks"], account)
     except UserError as error:
         raise UserError(
-            f"{error}\nThese options belong to `stchgat prepare {path} --name NAME`."
+            f"{error}\nFor all these options, use `stchgat prepare {path} --name NAME`."
         ) from error
     logger.info("\n".join(account.lines))
     return corpus

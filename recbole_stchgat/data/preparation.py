@@ -24,7 +24,10 @@ class Account:
 
     def keep(self, before: Sessions, after: Sessions, why: str) -> Sessions:
         clicks, sessions = len(before.items) - len(after.items), len(before) - len(after)
-        self.note(f"Dropped {clicks:,} clicks and {sessions:,} sessions: {why}.")
+        if clicks or sessions:
+            self.note(
+                f"Dropped {_count(clicks, 'click')} and {_count(sessions, 'session')}: {why}."
+            )
         return after
 
 
@@ -44,7 +47,7 @@ def cut_by_time(
         cut = ends[-1] - test_days * DAY
     count = int(np.searchsorted(ends, cut, side="right"))
     account.note(
-        f"Cut at {format_time(cut)}, {(ends[-1] - cut) / DAY:.3g} days before the end: "
+        f"Cut at {format_time(cut)}: "
         f"{count:,} sessions end by then and {len(ends) - count:,} later."
     )
     return sessions.between(0, count), sessions.between(count, len(ends))
@@ -149,3 +152,7 @@ def _finish(train: Sessions, test: Sessions, items: list[str], account: Account)
         f"{(targets >= known).sum():,} targets are unknown to training and will count as misses."
     )
     return corpus
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

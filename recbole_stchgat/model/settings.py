@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal, Self
 
 from recbole_stchgat.defaults import read_properties
+from recbole_stchgat.rules import check_setting
 
 
 @dataclass(frozen=True)
@@ -40,4 +41,5 @@ class ModelSettings:
         """RecBole's own `Config` does not know our defaults, so absent keys take them here."""
         defaults = read_properties("STCHGAT")
         names = [field.name for field in fields(cls)]
-        return cls(**{name: (config if name in config else defaults)[name] for name in names})
+        given = {name: (config if name in config else defaults)[name] for name in names}
+        return cls(**{name: check_setting(name, given[name], defaults[name]) for name in names})

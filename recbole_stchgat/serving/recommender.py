@@ -119,13 +119,20 @@ class Recommender:
                 yield result
 
     def explain(
-        self, items: Iterable[Id], recommended: Iterable[Id], *, times: Times | None = None
+        self,
+        items: Iterable[Id],
+        recommended: Iterable[Id | tuple[str, float]],
+        *,
+        times: Times | None = None,
     ) -> Mapping[str, Explanation]:
-        """For each recommended item, what each of the session's clicks and each signal added."""
+        """What each of the session's clicks and each signal added, for each known item.
+
+        `recommended` is ids, or the result of `recommend`.
+        """
         scorer, tokens = self.scorer, self.vocabulary.tokens
         session, _ = self.vocabulary.encode([items], None if times is None else [times])
         batch: Batch = next(scorer.batches(self._prefixes(scorer, session)))
-        wanted = self.vocabulary.known(recommended)
+        wanted = self.vocabulary.known([r[0] if isinstance(r, tuple) else r for r in recommended])
         explanations = explain(scorer, batch, wanted)
         return {tokens[item]: found for item, found in zip(wanted, explanations, strict=True)}
 

@@ -1,6 +1,7 @@
 """The user's ids and times, as the model's numbers."""
 
-from collections.abc import Iterable, Sequence
+import reprlib
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from datetime import UTC, datetime
 from numbers import Integral, Real
@@ -40,13 +41,13 @@ class Vocabulary:
     def encode(
         self, sessions: Iterable[Iterable[Id]], times: Iterable[Times] | None
     ) -> tuple[Sessions, list[str]]:
-        lists = [_ids(session) for session in sessions]
+        lists = [_ids(_listed(clicks, "item ids")) for clicks in _listed(sessions, "sessions")]
         numbers, unknown = self.number(name for names in lists for name in names)
         lengths = [len(names) for names in lists]
         encoded = Sessions.untimed(numbers, np.array(lengths, np.int64))
         if times is None:
             return encoded, unknown
-        seconds = [[_seconds(time) for time in session] for session in times]
+        seconds = [list(map(_seconds, _listed(own, "times"))) for own in _listed(times, "times")]
         if list(map(len, seconds)) != lengths:
             raise UserError("Give one time for each click, or no times at all.")
         if any(session != sorted(session) for session in seconds):
@@ -69,9 +70,19 @@ class Vocabulary:
         return is_banned.nonzero()[0]
 
 
+def _listed(values: Any, what: str) -> Iterable[Any]:
+    """`values`, if it is a collection with an order."""
+    if isinstance(values, str | bytes | Set | Mapping) or not isinstance(values, Iterable):
+        raise UserError(
+            f"Expected a list of {what}, not {reprlib.repr(values)}. "
+            "One session is a list, and many are a list of lists."
+        )
+    return values
+
+
 def _ids(ids: Any) -> list[str]:
     if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
-        raise UserError(f"Expected a list of item ids, such as [{ids!r}], not {ids!r} alone.")
+        raise UserError(f"Expected a list of item ids, not {ids!r}.")
     return [_id(item) for item in ids]
 
 
@@ -84,7 +95,7 @@ def _id(item: Any) -> str:
 def _seconds(time: Any) -> float:
     if isinstance(time, np.datetime64):
         time = time.astype("datetime64[us]").item()
-    if isinstance(time, datetime):
+    if isinstance(time, datetime) and time == time:  # pandas' NaT is not equal to itself
         return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
     if not isinstance(time, Real) or not abs(float(time)) < 1e11:
         raise UserError(

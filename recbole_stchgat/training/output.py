@@ -24,10 +24,13 @@ def describe(settings: Mapping[str, Any], **facts: str) -> dict[str, Any]:
 
 
 def refuse_finished(folder: Path) -> None:
-    if (folder / UNFINISHED).is_dir() and not (folder / RESULT).exists():
+    """Refuse a folder in which a run would replace anything but its own unfinished work."""
+    if folder.is_file():
+        raise UserError(f"{folder} is a file. --output names a folder.")
+    if _begun(folder) is not None and not (folder / RESULT).exists():
         return
-    for name in (RESULT, MODEL, SETTINGS):
-        if (folder / name).exists():
+    for name in (RESULT, MODEL, SETTINGS, UNFINISHED):
+        if (folder / name).is_file() or any((folder / name).glob("[!.]*")):
             holds = "a finished run" if name == RESULT else f"a '{name}' that a run would replace"
             raise UserError(f"{folder} holds {holds}. Choose another --output, or add --overwrite.")
 
@@ -39,7 +42,7 @@ def claim(folder: Path | None, run: dict[str, Any], overwrite: bool) -> Path:
         numbered = (Path(f"{name}-{n}" if n > 1 else name) for n in itertools.count(1))
         folder = next(path for path in numbered if not path.exists() or _begun(path) == run)
     begun = _begun(folder)
-    if begun not in (None, run) and not overwrite:
+    if begun not in (None, run) and not overwrite and any((folder / UNFINISHED).glob("*.pt")):
         changed = sorted(key for key in {*run, *begun} if run.get(key) != begun.get(key))
         raise UserError(
             f"{folder} holds an unfinished run that differs in {', '.join(changed)}. Repeat its "

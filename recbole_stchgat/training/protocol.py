@@ -16,6 +16,7 @@ from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.data.split import slice_training
+from recbole_stchgat.errors import UserError
 from recbole_stchgat.reranking.head import Head
 from recbole_stchgat.serving.scorer import Scorer
 from recbole_stchgat.training.evaluation import Evaluation, Metrics, evaluate
@@ -34,6 +35,7 @@ class Choice:
     head: Head | None
     valid: Metrics
     valid_network: Metrics
+    unknown_targets: int
     curve: list[dict[str, Any]]
 
 
@@ -64,6 +66,7 @@ class Protocol:
         self._learn(trainer, valid, self.config["epochs"])
         epochs, curve, network = trainer.best_epochs, trainer.curve, trainer.best_valid_result
         del trainer
+        unknown = int((valid.prefixes.targets == 0).sum())
 
         if len(slices.head):
             rows = self.train.later(slices.head, frozen_at=len(slices.network))
@@ -80,8 +83,8 @@ class Protocol:
                 "kept" if helps else "dropped",
             )
             if helps:
-                return Choice(epochs, head, both.final, both.network, curve)
-        return Choice(epochs, None, network, network, curve)
+                return Choice(epochs, head, both.final, both.network, unknown, curve)
+        return Choice(epochs, None, network, network, unknown, curve)
 
     def refit(self, sessions: Sessions, epochs: int) -> None:
         """Learn afresh from `sessions`, for as long as validation chose."""
@@ -100,7 +103,10 @@ class Protocol:
             history = History(past, len(tokens))
             self.train = SessionDataset(config, sessions, tokens, history, topic_cache=self.cache)
             init_seed(config["seed"], config["reproducibility"])
-            self.model = config.model_class(config, self.train).to(config["device"])
+            try:
+                self.model = config.model_class(config, self.train).to(config["device"])
+            except (ValueError, NotImplementedError) as error:  # RecBole's models check their own
+                raise UserError(f"{config['model']} refuses its settings: {error}") from error
         logger.info(
             "Learning from %s sessions, %s prefixes and %s items on %s",
             *(f"{count:,}" for count in (len(sessions), len(self.train), len(tokens) - 1)),

@@ -27,7 +27,7 @@ class Interrupted(KeyboardInterrupt):
 
 def run(
     dataset: str = DEFAULT_DATASET,
-    model: str = "STCHGAT",
+    model: str | type = "STCHGAT",
     *,
     preset: str | None = None,
     config_files: Sequence[str | PathLike[str]] = (),
@@ -41,8 +41,9 @@ def run(
     If `output` holds an unfinished run with the same settings and data, that run is resumed.
     Anything that the caller can mend raises `UserError`.
     """
+    name = model if isinstance(model, str) else model.__name__
     return carry_out(
-        Request.checked(dataset, model, preset, config_files, config_dict, output, stage, overwrite)
+        Request.checked(dataset, name, preset, config_files, config_dict, output, stage, overwrite)
     )
 
 
@@ -101,7 +102,7 @@ def _follow(
             **_facts(protocol, choice),
         }
         result["seconds"]["total"] = perf_counter() - started
-        out.finish(folder, settings, result)
+        out.finish(folder, {"model": request.model} | settings, result)
         return result
 
     return team.from_leader(store)
@@ -113,6 +114,7 @@ def _facts(protocol: Protocol, choice: Choice) -> dict[str, Any]:
     return {
         "valid": choice.valid,
         "valid_network": choice.valid_network,
+        "unknown_valid_targets": choice.unknown_targets,
         "reranked": choice.head is not None,
         "best_epoch": choice.epochs,
         "curve": choice.curve,

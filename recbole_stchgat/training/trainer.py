@@ -152,7 +152,7 @@ class Trainer(recbole.trainer.Trainer):
         for optimiser, saved in zip(self.stepper.optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
         self.start_epoch = len(self.curve)
-        self.logger.info("%s: resuming after epoch %d", self.label, self.start_epoch)
+        self.logger.info("Resuming after %s %d", self.label.lower(), self.start_epoch)
         return bool(state["finished"])
 
     def _read_checkpoint(self) -> dict[str, Any] | None:

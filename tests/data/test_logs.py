@@ -51,6 +51,7 @@ SPELLINGS = {
     "month first": lambda t: f"{t:%m/%d/%Y %I:%M:%S %p}",
     "month name": lambda t: f"{t:%d %b %Y %H:%M}",
     "compact": lambda t: f"{t:%Y%m%d%H%M%S}",
+    "compact minutes": lambda t: f"{t:%Y%m%d%H%M}",
     "seconds": lambda t: str(t.timestamp()),
     "decimal comma": lambda t: f"{t.timestamp():.0f},0",
     "milliseconds": lambda t: f"{t.timestamp():.0f}000",
@@ -127,6 +128,11 @@ def test_equal_times_keep_the_order_of_the_file():
     assert [item for item, _ in sessions["s"]] == list("zcab")
 
 
+def test_the_user_is_told_when_row_order_decides():
+    Path("log.csv").write_text("session,item,date\ns,a,2024-01-02\ns,b,2024-01-02\n")
+    assert "100% of the clicks" in read_log(Path("log.csv"), LogOptions()).describe()[-1]
+
+
 def test_a_pause_ends_a_users_session():
     sessions = read("user,item,time\nu,a,0\nu,b,1800\nu,c,3601\nv,d,3000\n")
     assert {name: [i for i, _ in clicks] for name, clicks in sessions.items()} == {
@@ -162,9 +168,11 @@ def test_a_bad_row_is_named_by_its_line_or_skipped_on_request(row):
         (text(header="session,thing,time"), "--item-column.*session, thing, time"),
         (text(header="session,item,when"), "--time-column"),
         ("session,item_id,product_id,time\na,1,2,3\n", "'item_id' or 'product_id'"),
-        ("session,item,time\na,x,01/04/2024\n", "day or month first"),
+        ("session,item,time\na,x,01/04/2024\n", "which part is the day"),
+        ("session,item,time\na,x,24-03-01 10:00\n", "which part is the day"),
+        ("user,item,time\n" + "NULL,x,1\n" * 60, "line 2: 'user' is NULL"),
         ("session,item,time\na,x,45376.5\n", "--time-format days"),
-        ("session,item,time\na,x,12:30:05\n", "line 2: cannot read"),
+        ("session,item,time\na,x,12:30:05\n", "No value of 'time', such as '12:30:05'"),
         ("session,item,time\na,x,1700000000\na,y,1700000001\na,z,1700000002000\n", "line 4"),
         ('session,item,time,note\na,x,1,"open\na,y,2,\n', "line 2: a quotation mark"),
         (text().split("\n", 1)[1], "no header"),

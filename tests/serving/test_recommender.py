@@ -89,6 +89,7 @@ def test_times_may_be_dates_or_seconds(recommender):
     ("arguments", "message"),
     [
         ({"items": "p10"}, "a list of item ids"),
+        ({"items": {"p1", "p2"}}, "a list of item ids"),
         ({"items": [1.5]}, "text or a whole number"),
         ({"items": SESSION, "deny": "p10"}, "a list of item ids"),
         ({"items": SESSION, "k": 0}, "k must be"),

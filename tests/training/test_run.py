@@ -123,6 +123,21 @@ def test_a_finished_folder_is_replaced_only_on_request(settings):
     assert yaml.safe_load(Path("out/settings.yaml").read_text())["seed"] == 3
 
 
+@pytest.mark.parametrize("file", ["model/net.py", "unfinished/draft.txt", "settings.yaml"])
+def test_a_users_own_files_are_not_replaced(file, settings):
+    (Path("out") / file).parent.mkdir(parents=True)
+    (Path("out") / file).touch()
+    with pytest.raises(UserError, match="would replace"):
+        run("shop", config_dict=settings, output="out")
+
+
+def test_a_run_that_never_got_going_does_not_block_its_correction(shop):
+    settings = {"data_path": shop, "epochs": 1, "hidden_size": 8, "min_steps_per_epoch": 1}
+    with pytest.raises(UserError, match="SASRec refuses its settings"):
+        run("shop", "SASRec", config_dict=settings | {"n_heads": 3}, output="out")
+    assert run("shop", config_dict=QUICK | {"data_path": shop}, output="out", stage="valid")
+
+
 def test_a_full_disk(settings, monkeypatch):
     def full_after_the_first_file(_):
         if Path("out/unfinished/run.json").exists():
@@ -149,6 +164,6 @@ def test_the_paper_preset_scores_test_with_the_network_that_validation_chose(sho
 
 
 def test_the_default_job_needs_no_arguments_and_no_network(capsys):
-    assert stchgat("train", "--epochs=1", "--embedding_size=32", "--rerank=false") == 0
+    assert stchgat("train", "--epochs=1", "--embedding_size=64", "--refit=false") == 0
     assert "STCHGAT on ml-100k" in capsys.readouterr().out
     assert json.loads(Path("runs/ml-100k-STCHGAT/result.json").read_text())["test"]["hit@20"] > 0.1

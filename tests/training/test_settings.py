@@ -28,6 +28,8 @@ from tests.support import stchgat
         ("--metrics=[ItemCoverage]", "one of hit"),
         ("--eval_args={mode:uni100}", "no effect here"),
         ("--seed=__import__('os').getpid()", "seed must be a whole number"),
+        ("--eval_step=3", "must divide epochs"),
+        ("--model=SRGNN --step=0", "step must be"),
         ("--model=srgn", "Did you mean 'SRGNN'"),
         ("--model=SASRecF", "item features"),
         ("--model=STAMP --gamma=1", "STAMP has no setting 'gamma'"),
@@ -63,6 +65,14 @@ def test_a_run_takes_nothing_from_its_host_program(monkeypatch):
 def test_a_stock_model_gets_our_sizes():
     assert gather_settings("STAMP")["embedding_size"] == 128
     assert gather_settings("SASRec")["hidden_size"] == 128
+
+
+def test_loading_a_baseline_leaves_anomaly_detection_off():
+    script = (
+        "import torch; from recbole_stchgat.catalogue import model_class; model_class('STAMP');"
+        "print(torch.is_anomaly_enabled())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
 
 
 def test_every_setting_has_its_comment():

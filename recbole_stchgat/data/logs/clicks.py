@@ -1,5 +1,6 @@
 """From a log file to sessions."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from recbole_stchgat.data.ragged import Floats, Ints, Ragged
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.errors import UserError
 
+_NOBODY = r"^(null|none|nan|n/?a|\\N|undefined|unknown|anonymous|guest|\(not set\)|-)$"
 _LAST_SECOND = 2.5e11  # in the year 9892
 
 
@@ -40,15 +42,22 @@ class ClickLog:
             owner = (
                 f"user '{columns.owner}' (a session ends after {self.gap_minutes:g} idle minutes)"
             )
-        time = " + ".join(map(repr, columns.names[2:])) or "none (rows are taken in file order)"
-        span = ""
+        time = " + ".join(map(repr, columns.names[2:])) or "none"
+        span, remarks = "", ["Rows are taken in file order. If there are times, add --time-column."]
         if sessions.has_times:
             first, last = format_time(sessions.times.min()), format_time(sessions.times.max())
             span = f", from {first} to {last} UTC"
+            pauses = np.delete(np.diff(sessions.times), sessions.offsets[1:-1] - 1)
+            tied = (pauses == 0).mean() if len(pauses) else 0
+            remarks = [
+                f"{tied:.0%} of the clicks have the same time as the one before, so row order "
+                "decides theirs. The file should run oldest first."
+            ] * bool(tied > 0.2)
         return [
             f"Columns: {owner}, item '{columns.item}', time {time}.",
             *[f"Skipped {self.bad_rows:,} bad rows."] * bool(self.bad_rows),
             f"Read {len(sessions.items):,} clicks in {len(sessions):,} sessions{span}.",
+            *remarks,
         ]
 
     def session_names(self) -> Iterator[str]:
@@ -67,6 +76,7 @@ def read_log(path: Path, options: LogOptions, needs_time: bool = True) -> ClickL
     table = source.read(columns.names)
     owner, owner_names = _encode(table[columns.owner])
     item, item_names = _encode(table[columns.item])
+    owner[np.isin(owner, _placeholders(owner, owner_names))] = -1
     times = _times(table, columns, owner, options)
 
     bad_time = ~(np.abs(times) < _LAST_SECOND) if columns.time else np.zeros(len(times), bool)
@@ -112,6 +122,13 @@ def _encode(column: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
     return place[encoded.indices.to_numpy()], encoded.dictionary.take(order)
 
 
+def _placeholders(owner: Ints, names: pa.Array) -> Ints:
+    """Owners such as NULL that hold so many clicks that they must stand for "not known"."""
+    suspects = np.flatnonzero(pc.match_substring_regex(names, _NOBODY, ignore_case=True))
+    least = max(50, len(owner) // 100)
+    return np.array([suspect for suspect in suspects if (owner == suspect).sum() > least], int)
+
+
 def _times(table: pa.Table, columns: Columns, owner: Ints, options: LogOptions) -> Floats:
     if not columns.time or not len(table):
         return np.full(len(table), np.nan)
@@ -125,6 +142,11 @@ def _times(table: pa.Table, columns: Columns, owner: Ints, options: LogOptions) 
         np.fmax.at(last_date, owner, times)
         times = np.where(np.isnan(times), np.nan, last_date[owner])
         times += parse_numbers(as_text(table[columns.timeframe])) / 1000
+    if np.isnan(times).all() and (example := as_text(column)[0].as_py()):
+        raise UserError(
+            f"No value of '{columns.time[0]}', such as '{example}', reads as a date and time. "
+            "Give its pattern with --time-format, or choose another --time-column."
+        )
     return times
 
 
@@ -132,6 +154,11 @@ def _fault(row: dict[str, str], columns: Columns) -> str:
     for name, value in row.items():
         if not value:
             return f"'{name}' is empty. Mend the row"
+    if re.match(_NOBODY, row[columns.owner], re.IGNORECASE):
+        return (
+            f"'{columns.owner}' is {row[columns.owner]} here and in many rows, which would join "
+            "strangers into one session. Choose another column"
+        )
     value = " ".join(list(row.values())[2:])
     return (
         f"cannot read '{value}' as a time like the log's others. Mend the row, give --time-format"

@@ -102,11 +102,17 @@ class TextTable:
         self.separator, self.header_lines, self.header = self._find_header(sample)
         given = options.header or ("session,time,item,category" if self.is_yoochoose else None)
         if given:
-            self.header, self.header_lines = given.split(","), 0
+            width, self.header_lines = len(self.header), 0
+            self.header = given.split(",")
+            if len(self.header) != width:
+                raise UserError(f"--header must name all {width} columns of {path}, in order.")
         elif any(re.match(r"\d{4}", name) for name in self.header) and not (
             expected_names(options) & set(map(plain, self.header))
         ):
-            raise UserError(f"{path} has no header. Name its columns: --header session,item,time")
+            raise UserError(
+                f"{path} has no header. Name all its columns in order, as in "
+                "--header session,item,time"
+            )
 
     def _find_header(self, sample: str) -> tuple[str, int, list[str]]:
         """The row that names the most expected columns or, failing that, the first widest."""

@@ -14,13 +14,13 @@ from recbole_stchgat.errors import UserError
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _SPREADSHEET_1970 = 25569  # spreadsheets count days from the end of 1899
 _NUMBER = r"^[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?$"
-_COMPACT_DATE = r"^(19|20)\d\d[01]\d[0-3]\d(\d{6})?$"
+_COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){0,2})?$|^$"
 _LOCAL_DATES = [
     *(f"{first}{mark}{second}{mark}{year}" for (first, second), mark, year in
       product([("%d", "%m"), ("%m", "%d")], "/.-", ["%Y", "%y"])),
     *(date.replace("%b", month) for date, month in
       product(["%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%b %d %Y"], ["%b", "%B"])),
-    "%Y-%m-%d", "%Y/%m/%d",
+    "%Y-%m-%d", "%Y/%m/%d", "%y-%m-%d",
 ]  # fmt: skip
 _CLOCKS = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
 _CHUNK, _SAMPLE = 1 << 20, 200
@@ -39,8 +39,8 @@ def parse_times(column: pa.ChunkedArray, time_format: str | None) -> Floats:
     if time_format is not None:
         return _parse_dates(text, time_format)
     sample = [value for value in text[:_SAMPLE].to_pylist() if value]
-    if all(re.match(_COMPACT_DATE, value) for value in sample):
-        return _parse_dates(text, "%Y%m%d%H%M%S" if len("".join(sample[:1])) > 8 else "%Y%m%d")
+    if sample and pc.all(pc.match_substring_regex(text, _COMPACT_DATE)).as_py():
+        return _parse_dates(text, "%Y%m%d%H%M%S"[: len(sample[0]) - 2])
     if 2 * sum(bool(re.match(_NUMBER, value)) for value in sample) > len(sample):
         return _epoch_seconds(parse_numbers(text))
     if 2 * np.isfinite(_parse_dates(pa.array(sample), "ISO8601")).sum() > len(sample):
@@ -108,7 +108,7 @@ def _parse_local_dates(text: pa.ChunkedArray, sample: list[str]) -> Floats:
     for rival in rivals:
         if len(differing := np.flatnonzero(np.abs(readings[best] - readings[rival]) > 0)):
             raise UserError(
-                f"The time '{text[differing[0]]}' is ambiguous: day or month first? "
+                f"The time '{text[differing[0]]}' is ambiguous: which part is the day? "
                 f"Add --time-format '{best}' or --time-format '{rival}'."
             )
     return readings[best]
