@@ -27,7 +27,6 @@ VARIANTS = {
     "no contrastive loss": {"use_contrastive": False},
     "no adaptive weight": {"use_adaptive_weight": False},
     "no eras": {"eras": 0},
-    "attended neighbours": {"neighbour_vectors": "attention"},
 }
 RUNS: dict[str, dict[str, Any]] = {
     **{

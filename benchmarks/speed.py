@@ -1,5 +1,6 @@
 """Training speed beside stock RecBole, with the same data, threads, sizes and allocator."""
 
+import ctypes
 import subprocess
 import sys
 import warnings
@@ -27,13 +28,19 @@ from recbole_stchgat.training.stepper import Stepper
 from recbole_stchgat.training.team import Team
 from recbole_stchgat.training.trainer import Trainer
 
-STOCK_STEPS = 12
+STOCK_STEPS = 10
 # The shortest schedule whose validation figure passes the peer's 53.1 / 18.05.
 SHORT_SCHEDULE = {"epochs": 2, "rerank": False}
 
 
 def epoch(data: str, model: str, steps: int | None, **settings: Any) -> Figures:
     return time_epoch(training_set(data, model, **settings), steps)
+
+
+def stamp_reusing_memory() -> Figures:
+    """STAMP's scores are too large for glibc to reuse, unless it is told never to map memory."""
+    ctypes.CDLL(None).mallopt(-4, 0)  # M_MMAP_MAX
+    return epoch("diginetica", "STAMP", STOCK_STEPS)
 
 
 def matrix_products() -> Figures:
@@ -167,6 +174,7 @@ MEASUREMENTS = {
         enable_amp=False,
     ),
     "STAMP_bfloat16": partial(epoch, "diginetica", "STAMP", STOCK_STEPS, enable_amp=True),
+    "STAMP_reusing_memory": stamp_reusing_memory,
     "matrix_products": matrix_products,
     "ours_yoochoose": partial(epoch, "yoochoose1_64", "STCHGAT", None),
     "STAMP_yoochoose": partial(epoch, "yoochoose1_64", "STAMP", STOCK_STEPS),
@@ -192,6 +200,7 @@ def ratios(figures: Figures) -> Figures:
     return {
         **{f"epoch, times {peer}": faster("ours", peer) for peer in ("STAMP", "SRGNN", "GRU4Rec")},
         "epoch in float32, times STAMP": faster("ours_float32", "STAMP"),
+        "epoch, times STAMP reusing its memory": faster("ours", "STAMP_reusing_memory"),
         "epoch, times STAMP in bfloat16": faster("ours", "STAMP_bfloat16"),
         "epoch with the full softmax in float32, times STAMP": faster("ours_full_softmax", "STAMP"),
         "Yoochoose epoch, times STAMP": faster("ours_yoochoose", "STAMP_yoochoose"),

@@ -15,6 +15,7 @@ from recbole_stchgat.data.history import History
 from recbole_stchgat.data.prefixes import Batch, Prefixes
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.errors import UserError
+from recbole_stchgat.hardware import keep_freed_memory
 from recbole_stchgat.reranking.head import Head
 from recbole_stchgat.serving.explain import Explanation, explain
 from recbole_stchgat.serving.scorer import Scorer
@@ -42,6 +43,7 @@ class Recommender:
     """
 
     def __init__(self, model: Any, dataset: SessionDataset, head: Head | None = None) -> None:
+        keep_freed_memory()
         self.vocabulary = Vocabulary(dataset.tokens)
         self.scorer = Scorer(model, dataset, head)
         self._observing = threading.Lock()
