@@ -5,6 +5,7 @@ import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import psutil
 import torch
@@ -35,6 +36,11 @@ def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def placed_for(model: Any, batch: Any, device: torch.device) -> Any:
+    """A batch on the device, unless the model builds its own tensors from it on the host."""
+    return batch if getattr(model, "reads_on_host", False) else batch.to(device)
 
 
 def peak_rss_mb() -> float:

@@ -21,7 +21,8 @@ class Hypergraph:
     """The graph's item nodes come first, and then one node per category of each prefix."""
 
     edges: Ragged  # the nodes of each hyperedge
-    categories: Ints  # [category nodes]
+    top_items: Ints  # [categories in this batch, k]
+    categories: Ints  # [category nodes]: rows of `top_items`
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class GraphTransform:
 
     def _with_categories(self, windows: Ragged, items: Ragged) -> Hypergraph:
         if self.categories is None:
-            return Hypergraph(windows, np.empty(0, np.int64))
+            return Hypergraph(windows, np.empty((0, 1), np.int64), np.empty(0, np.int64))
         category = items.lookup(self.categories.of_item)
         has_category = category.values != NO_CATEGORY
         present, edge_of_node = category.where(has_category).distinct()
@@ -72,7 +73,9 @@ class GraphTransform:
         nodes = np.concatenate([has_category.nonzero()[0], len(items.values) + np.arange(count)])
         edge_of_node = np.concatenate([edge_of_node, np.arange(count)])
         edges = Ragged(edge_of_node, np.array([0, len(nodes)])).places(count).lookup(nodes)
-        return Hypergraph(windows.followed_by(edges), present.values)
+        used = np.bincount(present.values, minlength=len(self.categories.top_items)) > 0
+        rows = (used.cumsum() - 1)[present.values]
+        return Hypergraph(windows.followed_by(edges), self.categories.top_items[used], rows)
 
 
 def sliding_windows(clicks: Ragged, steps_back: Ints, max_window: int) -> Ragged:

@@ -15,13 +15,8 @@ def project(vectors: Tensor, matrix: Tensor) -> Tensor:
     if not torch.is_autocast_enabled("cpu"):
         return vectors @ matrix
     count = len(vectors)
-    padded = torch.cat(
-        [
-            vectors.bfloat16(),
-            vectors.new_zeros(-count % _ROW_STEP, len(matrix), dtype=torch.bfloat16),
-        ]
-    )
-    return (padded @ matrix)[:count].float()
+    padding = vectors.new_zeros(-count % _ROW_STEP, len(matrix), dtype=torch.bfloat16)
+    return (torch.cat([vectors.bfloat16(), padding]) @ matrix)[:count].float()
 
 
 def unit(vectors: Tensor) -> Tensor:

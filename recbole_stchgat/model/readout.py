@@ -34,7 +34,7 @@ class Readout(Memoising):
     def start_positive(self) -> None:
         """Make every ρ start near 1. A normalised s cannot shrink through zero to change its sign,
         so from a negative start it would point away from the session's own items for long."""
-        self.q += 2 / len(self.q) - self.q.mean()
+        self.q.add_(2 / len(self.q) - self.q.mean())
 
     def _position_terms(self) -> Tensor:
         """p's share of z for each distance from the end and, below those, each dwell time."""

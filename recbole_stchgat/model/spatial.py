@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from recbole_stchgat.data.ragged import Ragged
-from recbole_stchgat.model.links import Links
+from recbole_stchgat.data.transform import Hypergraph
+from recbole_stchgat.model.links import Links, take
 from recbole_stchgat.model.memo import Memoising
 from recbole_stchgat.model.ops import project
 
@@ -47,9 +47,12 @@ class SpatialBranch(nn.Module):
         super().__init__()
         self.layers = nn.ModuleList(HyperGATLayer(size) for _ in range(layers))
 
-    def forward(self, items: Tensor, categories: Tensor | None, edges: Ragged) -> Tensor:
-        """Item nodes [n, d] and category nodes [c, d] to new item nodes [n, d]."""
-        nodes = items if categories is None else torch.cat([items, categories])
+    def forward(self, items: Tensor, top_vectors: Tensor, graph: Hypergraph) -> Tensor:
+        """Item nodes [n, d] to new ones. `top_vectors` are those of `graph.top_items`, flat."""
+        nodes, edges = items, graph.edges
+        if len(graph.categories):
+            categories = top_vectors.unflatten(0, graph.top_items.shape).mean(1)
+            nodes = torch.cat([items, take(categories, graph.categories)])
         edge_nodes = Links(edges, len(nodes), nodes.device)
         node_edges, _ = edge_nodes.reverse
         *inner, last = self.layers

@@ -24,7 +24,7 @@ from recbole_stchgat.data.stock import StockSessions
 from recbole_stchgat.data.transform import Graph, GraphTransform
 from recbole_stchgat.model.eras import Eras
 from recbole_stchgat.model.items import ItemTable
-from recbole_stchgat.model.links import Links, take, to_device
+from recbole_stchgat.model.links import Links, to_device
 from recbole_stchgat.model.losses import adaptive_weight, contrastive_loss, full_loss
 from recbole_stchgat.model.neighbours import AttendedSessions, Neighbours, SessionTable
 from recbole_stchgat.model.ops import dropout, unit
@@ -111,15 +111,13 @@ class STCHGAT(SequentialRecommender):
         self.neighbours.train(self.training)
 
     def encode(self, graph: Graph, *extra_items: Ints) -> Encoding:
-        hypergraph, neighbourhood, top_items = graph.hypergraph, None, _NONE
+        """Each prefix's vector s. `extra_items` are looked up in the same read of the table."""
+        hypergraph, neighbourhood = graph.hypergraph, None
         if graph.neighbours is not None:
             neighbourhood = self.neighbours(graph.neighbours, self.items, len(graph.items))
-        if hypergraph is not None and self.categories is not None:
-            present = np.bincount(hypergraph.categories, minlength=self.settings.category_count) > 0
-            top_items = self.categories.top_items[present]
         nodes, top_vectors, neighbour_vectors, *extras = self.items(
             graph.items.values,
-            top_items.ravel(),
+            hypergraph.top_items.ravel() if hypergraph else _NONE,
             neighbourhood.items if neighbourhood else _NONE,
             *extra_items,
         )
@@ -129,13 +127,8 @@ class STCHGAT(SequentialRecommender):
         prefixes = Links(Ragged(np.arange(count), graph.items.offsets), count, device)
 
         spatial, temporal = nodes, None
-        if self.spatial is not None and hypergraph is not None:  # [1-5]
-            categories = None
-            if len(top_items):
-                means = top_vectors.unflatten(0, top_items.shape).mean(1)
-                slots = (present.cumsum() - 1)[hypergraph.categories]
-                categories = take(means, slots)
-            spatial = self.spatial(nodes, categories, hypergraph.edges)
+        if self.spatial is not None:  # [1-5]
+            spatial = self.spatial(nodes, top_vectors, hypergraph)
         if self.temporal is not None and neighbourhood is not None:  # [6-11]
             vectors_for = partial(neighbourhood.vectors, neighbour_vectors)
             temporal = self.temporal(nodes, prefixes, neighbourhood.slots, vectors_for)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +13,8 @@ import torch
 
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
-from recbole_stchgat.data.prefixes import Batch, Prefixes
+from recbole_stchgat.data.prefixes import Prefixes
+from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.hardware import keep_freed_memory
@@ -97,8 +99,25 @@ class Recommender:
         """The same for sessions as `Vocabulary` numbers them, one batch in memory at a time."""
         if isinstance(k, bool) or not isinstance(k, int | np.integer) or k < 1:
             raise UserError(f"k must be a whole number, 1 or more, not {k!r}.")
-        scorer, tokens = self.scorer, self.vocabulary.tokens
-        banned = self.vocabulary.banned(allow, deny)
+        rankings = self._rank(
+            sessions, int(k), exclude_clicked, self.vocabulary.banned(allow, deny)
+        )
+        tokens = self.vocabulary.tokens
+        for (items, scores), (start, stop) in zip(
+            rankings, pairwise(sessions.offsets), strict=True
+        ):
+            pairs = zip(items, scores, strict=True)
+            result = Recommendations((tokens[item], s) for item, s in pairs if s > -np.inf)
+            clicks = sessions.items[start:stop].tolist()
+            skipped = [item - len(tokens) for item in clicks if item >= len(tokens)]
+            result.unknown = [unknown_names[number] for number in dict.fromkeys(skipped)]
+            result.popular = len(skipped) == len(clicks)
+            yield result
+
+    def _rank(
+        self, sessions: Sessions, k: int, exclude_clicked: bool, banned: Ints
+    ) -> Iterator[tuple[list[int], list[float]]]:
+        scorer = self.scorer
         prefixes, done = self._prefixes(scorer, sessions), 0
         for batch in scorer.batches(prefixes):
             scores = scorer.rerank(batch, scorer.network(batch))
@@ -107,18 +126,9 @@ class Recommender:
             if exclude_clicked:  # all of them, even beyond the length limit
                 clicked = prefixes.known.between(done, done + len(batch)).clicks
                 scores[clicked.owners, clicked.values] = -torch.inf
-            values, best = scorer.candidates(scores, int(k))
-            for row, (items, item_scores) in enumerate(
-                zip(best.tolist(), values.tolist(), strict=True)
-            ):
-                pairs = zip(items, item_scores, strict=True)
-                result = Recommendations((tokens[item], s) for item, s in pairs if s > -np.inf)
-                result.popular = not batch.lengths[row]
-                own = sessions.items[sessions.offsets[done] : sessions.offsets[done + 1]].tolist()
-                skipped = dict.fromkeys(item for item in own if item >= len(tokens))
-                result.unknown = [unknown_names[item - len(tokens)] for item in skipped]
-                done += 1
-                yield result
+            values, items = scorer.candidates(scores, k)
+            done += len(batch)
+            yield from zip(items.tolist(), values.tolist(), strict=True)
 
     def explain(
         self,
@@ -133,7 +143,7 @@ class Recommender:
         """
         scorer, tokens = self.scorer, self.vocabulary.tokens
         session, _ = self.vocabulary.encode([items], None if times is None else [times])
-        batch: Batch = next(scorer.batches(self._prefixes(scorer, session)))
+        batch = next(scorer.batches(self._prefixes(scorer, session)))
         wanted = self.vocabulary.known([r[0] if isinstance(r, tuple) else r for r in recommended])
         explanations = explain(scorer, batch, wanted)
         return {tokens[item]: found for item, found in zip(wanted, explanations, strict=True)}

@@ -11,6 +11,7 @@ from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.popularity import faded_counts
 from recbole_stchgat.data.prefixes import Batch, Prefixes
 from recbole_stchgat.errors import UserError
+from recbole_stchgat.hardware import placed_for
 from recbole_stchgat.reranking.features import Features
 from recbole_stchgat.reranking.head import Head
 from recbole_stchgat.serving.top import top_k
@@ -56,8 +57,7 @@ class Scorer:
 
     def _predict(self, batch: Batch) -> Tensor:
         interaction = self.dataset.interaction(batch.without_targets())
-        if not getattr(self.model, "reads_on_host", False):
-            interaction = interaction.to(self.device)
+        interaction = placed_for(self.model, interaction, self.device)
         return self.model.full_sort_predict(interaction).view(len(batch), -1).float()
 
     def candidates(self, scores: Tensor, count: int) -> tuple[Tensor, Tensor]:

@@ -7,7 +7,7 @@ from recbole.data.interaction import Interaction
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from recbole_stchgat.hardware import has_bfloat16
+from recbole_stchgat.hardware import has_bfloat16, placed_for
 from recbole_stchgat.training.optimiser import RowwiseRMSprop
 from recbole_stchgat.training.team import Team
 
@@ -55,15 +55,13 @@ class Stepper:
         self.loss: nn.Module = _Loss(model)
         if team.size > 1:
             # Some of RecBole's models hold weights that their loss never reads.
-            stock = not getattr(model, "reads_on_host", False)
+            stock = type(model).__module__.startswith("recbole.")
             self.loss = DistributedDataParallel(self.loss, find_unused_parameters=stock)
 
     def __call__(self, interaction: Interaction, rate_factor: float = 1.0) -> Tensor:
         """Returns the loss as a tensor, so that nothing waits for the device."""
-        if not getattr(self.model, "reads_on_host", False):
-            interaction = interaction.to(self.device)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed):
-            loss = self.loss(interaction)
+            loss = self.loss(placed_for(self.model, interaction, self.device))
         loss.backward()
         if self.clip:
             nn.utils.clip_grad_norm_(self.model.parameters(), **self.clip)

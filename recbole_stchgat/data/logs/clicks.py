@@ -43,22 +43,21 @@ class ClickLog:
                 f"user '{columns.owner}' (a session ends after {self.gap_minutes:g} idle minutes)"
             )
         time = " + ".join(map(repr, columns.names[2:])) or "none"
-        span, remarks = "", ["Rows are taken in file order. If there are times, add --time-column."]
-        if sessions.has_times:
-            first, last = format_time(sessions.times.min()), format_time(sessions.times.max())
-            span = f", from {first} to {last} UTC"
-            pauses = np.delete(np.diff(sessions.times), sessions.offsets[1:-1] - 1)
-            tied = (pauses == 0).mean() if len(pauses) else 0
-            remarks = [
+        lines = [f"Columns: {owner}, item '{columns.item}', time {time}."]
+        if self.bad_rows:
+            lines.append(f"Skipped {self.bad_rows:,} bad rows.")
+        read = f"Read {len(sessions.items):,} clicks in {len(sessions):,} sessions"
+        if not sessions.has_times:
+            return [*lines, f"{read}, in file order. If there are times, add --time-column."]
+        first, last = format_time(sessions.times.min()), format_time(sessions.times.max())
+        lines.append(f"{read}, from {first} to {last} UTC.")
+        pauses = np.delete(np.diff(sessions.times), sessions.offsets[1:-1] - 1)
+        if len(pauses) and (tied := (pauses == 0).mean()) > 0.2:
+            lines.append(
                 f"{tied:.0%} of the clicks have the same time as the one before, so row order "
                 "decides theirs. The file should run oldest first."
-            ] * bool(tied > 0.2)
-        return [
-            f"Columns: {owner}, item '{columns.item}', time {time}.",
-            *[f"Skipped {self.bad_rows:,} bad rows."] * bool(self.bad_rows),
-            f"Read {len(sessions.items):,} clicks in {len(sessions):,} sessions{span}.",
-            *remarks,
-        ]
+            )
+        return lines
 
     def session_names(self) -> Iterator[str]:
         """The sessions' own ids. Those cut from a user's clicks are USER#1, USER#2 and so on."""
