@@ -35,6 +35,26 @@ RUNS: dict[str, dict[str, Any]] = {
         for seed in (2020, 2021, 2022)
     },
     **{f"{dataset}/paper/2020": {"dataset": dataset, "preset": "paper"} for dataset in BENCHMARKS},
+    # With the session-rec benchmark's settings for Yoochoose 1/64.
+    "yoochoose1_64/VSKNN/2020": {
+        "dataset": "yoochoose1_64",
+        "model": "VSKNN",
+        "config_dict": {
+            "nearest_sessions": 1000,
+            "click_weights": "logarithmic",
+            "decay_power": 2,
+            "rarity_weight": 2,
+        },
+    },
+    "yoochoose1_64/STAN/2020": {
+        "dataset": "yoochoose1_64",
+        "model": "STAN",
+        "config_dict": {"click_decay": 1, "neighbour_decay": 1},
+    },
+    **{
+        f"diginetica/{model}/2020": {"dataset": "diginetica", "model": model}
+        for model in ("VSKNN", "STAN")
+    },
     **{
         f"yoochoose1_64/validation/{name}": {
             "dataset": "yoochoose1_64",

@@ -11,8 +11,9 @@ _BUNDLED = (
     "NextItNet NPE RepeatNet SASRec SASRecCPR SHAN SINE SRGNN STAMP TransRec"
 ).split()
 _NEED_ITEM_FEATURES = "DIEN DIN FDSA GRU4RecF GRU4RecKG KSR S3Rec SASRecF".split()
+_OURS = {"STCHGAT": "model", "VSKNN": "baselines", "STAN": "baselines"}
 MODELS = {
-    "STCHGAT": "recbole_stchgat.model.stchgat",
+    **{name: f"recbole_stchgat.{folder}.{name.lower()}" for name, folder in _OURS.items()},
     **{name: f"recbole.model.sequential_recommender.{name.lower()}" for name in _BUNDLED},
 }
 
@@ -45,7 +46,7 @@ def model_class(name: str) -> Any:
 def model_defaults(name: str) -> dict[str, Any]:
     """A run's defaults for a model. A stock model gets our sizes and keeps all else."""
     run = read_properties("run")
-    if name == "STCHGAT":
+    if name in _OURS:
         return run | read_properties(name)
     own = recbole_defaults(f"model/{name}")
     if "hidden_size" in own and "embedding_size" not in own:  # the transformers' name for it

@@ -4,7 +4,15 @@ import ast
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "recbole_stchgat"
-LEVELS = {"data": 1, "model": 2, "reranking": 2, "serving": 3, "training": 4, "cli": 5}
+LEVELS = {
+    "data": 1,
+    "model": 2,
+    "baselines": 2,
+    "reranking": 2,
+    "serving": 3,
+    "training": 4,
+    "cli": 5,
+}
 HELPERS = 0  # the modules at the top of the package
 
 

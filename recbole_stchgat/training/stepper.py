@@ -49,11 +49,12 @@ class Stepper:
         options = {"lr": config["learning_rate"], "weight_decay": config["weight_decay"]}
         if config["learner"].startswith("adam"):
             options["fused"] = True
-        self.optimisers.append(_LEARNERS[config["learner"]](weights, **options))
+        if weights:  # the nearest-neighbour models have none
+            self.optimisers.append(_LEARNERS[config["learner"]](weights, **options))
         self.peak_rates = [optimiser.param_groups[0]["lr"] for optimiser in self.optimisers]
 
         self.loss: nn.Module = _Loss(model)
-        if team.size > 1:
+        if team.size > 1 and weights:
             # Some of RecBole's models hold weights that their loss never reads.
             stock = type(model).__module__.startswith("recbole.")
             self.loss = DistributedDataParallel(self.loss, find_unused_parameters=stock)

@@ -83,6 +83,9 @@ class Trainer(recbole.trainer.Trainer):
     def _train_epoch(self, train_data: Batches, epoch_idx: int, **_: Any) -> float:
         if epoch_idx > self.start_epoch:
             self._save_progress(finished=False)
+        if not self.stepper.optimisers:
+            self.curve.append({"loss": 0.0, "seconds": 0.0})
+            return 0.0
         config, steps = self.config, len(train_data)
         # Seeded by epoch, so that a resumed run draws what an unbroken one would.
         seed = np.random.SeedSequence([config["seed"], epoch_idx, self.team.rank])

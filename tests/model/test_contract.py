@@ -35,8 +35,11 @@ def fitted(request, small_shop, tmp_path_factory):
 
 
 def test_it_learns(fitted):
-    first, second = fitted[0]["curve"]
-    assert second["loss"] < first["loss"]
+    result = fitted[0]
+    if result["parameters"]:
+        assert result["curve"][1]["loss"] < result["curve"][0]["loss"]
+    else:
+        assert result["test"]["hit@20"] > 0.7
 
 
 def test_it_ranks_alike_after_saving_and_loading(fitted):

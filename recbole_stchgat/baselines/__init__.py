@@ -1,0 +1,1 @@
+"""Models that RecBole lacks, one to a file."""
