@@ -71,7 +71,7 @@ def stored() -> dict[str, Any]:
 
 
 def record(name: str, result: dict[str, Any]) -> None:
-    figures = {key: result[key] for key in KEPT} | {"seconds": round(result["seconds"]["total"])}
+    figures = {key: result[key] for key in KEPT}
     write_json(FILE, dict(sorted((stored() | {name: figures}).items())))
 
 
