@@ -12,6 +12,7 @@ from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.named import load_corpus
 from recbole_stchgat.hardware import keep_freed_memory, peak_rss_mb
+from recbole_stchgat.serving.build import build_model
 from recbole_stchgat.training.batches import Batches
 from recbole_stchgat.training.settings import gather_settings
 from recbole_stchgat.training.stepper import Stepper
@@ -28,7 +29,7 @@ def training_set(data: str | Corpus, model: str = "STCHGAT", **overrides: Any) -
 
 
 def untrained(dataset: SessionDataset) -> Any:
-    return dataset.config.model_class(dataset.config, dataset).to(dataset.config["device"])
+    return build_model(dataset.config, dataset)
 
 
 def time_epoch(dataset: SessionDataset, steps: int | None, warm_up: int = 2) -> Figures:

@@ -19,6 +19,7 @@ epochs: 30                   # The most passes over the data; validation picks t
 stopping_step: 2             # Stop once more than this many epochs in a row were not the best.
 warmup_steps: 0              # The rate rises from 0 over this many steps.
 linear_decay: false          # The rate then falls to 0 by the last epoch's end.
+rate_cut_epochs: ~           # The rate is cut tenfold after every so many epochs; ~ for never.
 
 # Evaluation
 metrics: [Hit, MRR, NDCG]    # Also Recall, Precision and MAP.

@@ -5,32 +5,50 @@ from typing import Any
 
 from recbole_stchgat.defaults import read_properties, recbole_defaults
 from recbole_stchgat.errors import UserError, did_you_mean
+from recbole_stchgat.user_models import has_plain_forward, import_model, is_import_path, remember
 
 _BUNDLED = (
     "BERT4Rec Caser CORE FEARec FOSSIL FPMC GCSAN GRU4Rec GRU4RecCPR HGN HRM LightSANs NARM "
     "NextItNet NPE RepeatNet SASRec SASRecCPR SHAN SINE SRGNN STAMP TransRec"
 ).split()
 _NEED_ITEM_FEATURES = "DIEN DIN FDSA GRU4RecF GRU4RecKG KSR S3Rec SASRecF".split()
-_OURS = {"STCHGAT": "model", "VSKNN": "baselines", "STAN": "baselines"}
+_BASELINES = "GCEGNN Pop STAN VSKNN".split()
+# Their scores are one vector per prefix times the item table, however much padding there is.
+TAKE_RECIPE = "CORE GCEGNN GCSAN GRU4Rec NARM SASRec SRGNN STAMP".split()
 MODELS = {
-    **{name: f"recbole_stchgat.{folder}.{name.lower()}" for name, folder in _OURS.items()},
+    "STCHGAT": "recbole_stchgat.model.stchgat",
+    **{name: f"recbole_stchgat.baselines.{name.lower()}" for name in _BASELINES},
     **{name: f"recbole.model.sequential_recommender.{name.lower()}" for name in _BUNDLED},
 }
 
 
-def model_name(name: str) -> str:
-    """The proper spelling of a model's name."""
-    plain = name.lower().replace("-", "")
+def model_name(model: str | type) -> str:
+    """The proper spelling of a model's name. That of a user's own class is its import path."""
+    if isinstance(model, type):
+        is_known = MODELS.get(model.__name__) == model.__module__
+        return model.__name__ if is_known else remember(model)
+    if is_import_path(model):
+        return model
+    plain = model.lower().replace("-", "")
     for known in MODELS:
         if known.lower() == plain:
             return known
     if plain in map(str.lower, _NEED_ITEM_FEATURES):
         raise UserError(
-            f"{name} needs item features or a knowledge graph; a click log has neither."
+            f"{model} needs item features or a knowledge graph; a click log has neither."
         )
     raise UserError(
-        f"There is no model '{name}'.{did_you_mean(name, MODELS)} Choose from {', '.join(MODELS)}."
+        f"There is no model '{model}'.{did_you_mean(model, MODELS)} Choose from "
+        f"{', '.join(MODELS)}, or give a class of your own as module.Class or file.py:Class."
     )
+
+
+def short_name(name: str) -> str:
+    """
+    >>> short_name("lab/models.py:Mine"), short_name("STAMP")
+    ('Mine', 'STAMP')
+    """
+    return name.replace(":", ".").rpartition(".")[2]
 
 
 def model_class(name: str) -> Any:
@@ -40,16 +58,41 @@ def model_class(name: str) -> Any:
     name = model_name(name)
     # Importing RecBole's models turns on torch's anomaly detection, which would slow every step.
     with torch.autograd.set_detect_anomaly(torch.is_anomaly_enabled()):
-        return getattr(import_module(MODELS[name]), name)
+        return getattr(import_module(MODELS[name]), name) if name in MODELS else import_model(name)
 
 
-def model_defaults(name: str) -> dict[str, Any]:
-    """A run's defaults for a model. A stock model gets our sizes and keeps all else."""
-    run = read_properties("run")
-    if name in _OURS:
-        return run | read_properties(name)
-    own = recbole_defaults(f"model/{name}")
+def model_defaults(name: str, recipe: bool = False) -> dict[str, Any]:
+    """A run's defaults for a model. Only those that can take the recipe have that switch."""
+    if name == "STCHGAT":
+        return read_properties("run", "recipe", name)
+    if name not in MODELS:
+        return _user_defaults(name, recipe)
+    own = read_properties("run", name) if name in _BASELINES else _stock_defaults(name)
+    if name not in TAKE_RECIPE:
+        return own
+    has_dropout = name in _BUNDLED and any("dropout" in key for key in own)
+    return _with_switch(own, recipe, has_dropout)
+
+
+def _stock_defaults(name: str) -> dict[str, Any]:
+    """One of RecBole's models gets our sizes and keeps all else."""
+    run, own = read_properties("run"), recbole_defaults(f"model/{name}")
     if "hidden_size" in own and "embedding_size" not in own:  # the transformers' name for it
-        del run["embedding_size"]
-        own["hidden_size"] = read_properties("run")["embedding_size"]
+        own["hidden_size"] = run.pop("embedding_size")
     return own | run
+
+
+def _user_defaults(name: str, recipe: bool) -> dict[str, Any]:
+    model = model_class(name)
+    for parent in model.__mro__:
+        if MODELS.get(parent.__name__) == parent.__module__:
+            return model_defaults(parent.__name__, recipe)
+    own = read_properties("run") | {"loss_type": "CE"}
+    return _with_switch(own, recipe, has_dropout=False) if has_plain_forward(model) else own
+
+
+def _with_switch(own: dict[str, Any], recipe: bool, has_dropout: bool) -> dict[str, Any]:
+    if not recipe:
+        return own | {"recipe": False}
+    dropout = {"input_dropout": 0.0} if has_dropout else {}
+    return own | read_properties("recipe") | dropout | {"recipe": True}

@@ -32,15 +32,22 @@ class Config(recbole.config.Config):
         if model == "STCHGAT":
             # RecBole's own Trainer would switch to bfloat16 whether or not the hardware has it.
             plain = {"train_neg_sample_args": None, "enable_amp": False}
-            self.internal_config_dict |= read_properties(model) | plain
+            self.internal_config_dict |= read_properties("recipe", model) | plain
 
 
 class RunConfig(Config):
     """A `Config` of checked settings. It leaves `sys.argv`, `eval` and the environment alone."""
 
     def __init__(self, model: str, dataset: str, settings: Mapping[str, Any]) -> None:
+        self.model_name = model  # RecBole's own `model` drops the path of a user's class
+        self.unset: set[str] = set()
         fixed = {"train_neg_sample_args": None}  # the trainer draws a pairwise loss's negatives
         super().__init__(model_class(model), dataset, config_dict={**settings, **fixed})
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self.final_config_dict:
+            self.unset.add(key)  # RecBole answers None, and the failure comes later
+        return super().__getitem__(key)
 
     def _load_cmd_line(self) -> dict[str, Any]:
         return {}

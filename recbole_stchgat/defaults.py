@@ -25,8 +25,9 @@ def parse_yaml(text: str | bytes) -> Any:
     return yaml.load(text, _Loader)
 
 
-def read_properties(name: str) -> dict[str, Any]:
-    return dict(parse_yaml((PROPERTIES / f"{name}.yaml").read_bytes()))
+def read_properties(*names: str) -> dict[str, Any]:
+    """The merged settings of some of our YAML files."""
+    return _merged(PROPERTIES, names)
 
 
 def recbole_folder() -> Path:
@@ -37,5 +38,9 @@ def recbole_folder() -> Path:
 
 def recbole_defaults(*names: str) -> dict[str, Any]:
     """The merged settings of some of RecBole's own YAML files."""
-    files = (recbole_folder() / "properties" / f"{name}.yaml" for name in names)
+    return _merged(recbole_folder() / "properties", names)
+
+
+def _merged(folder: Path, names: tuple[str, ...]) -> dict[str, Any]:
+    files = (folder / f"{name}.yaml" for name in names)
     return {key: value for file in files for key, value in parse_yaml(file.read_bytes()).items()}

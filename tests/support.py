@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import torch
 
-from recbole_stchgat.catalogue import model_class
 from recbole_stchgat.cli.main import main
 from recbole_stchgat.config import RunConfig
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.serving.build import build_model
 from recbole_stchgat.training.settings import gather_settings
 
 QUICK = {
@@ -85,10 +85,10 @@ def make_dataset(sessions, items, model="STCHGAT", preset=None, device="cpu", **
 def make_model(dataset, seed=0, noise=0.3):
     """`noise` moves every weight off its start, where some parts have no effect yet."""
     torch.manual_seed(seed)
-    model = model_class(dataset.config["model"])(dataset.config, dataset)
+    model = build_model(dataset.config, dataset)
     for weight in model.parameters():
         weight.data += noise * torch.randn_like(weight)
-    return model.to(dataset.config["device"])
+    return model
 
 
 def code_blocks(page, language):

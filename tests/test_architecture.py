@@ -7,11 +7,12 @@ PACKAGE = Path(__file__).parents[1] / "recbole_stchgat"
 LEVELS = {
     "data": 1,
     "model": 2,
-    "baselines": 2,
     "reranking": 2,
-    "serving": 3,
-    "training": 4,
-    "cli": 5,
+    "baselines": 3,  # built from the model's parts
+    "serving": 4,
+    "training": 5,
+    "experiments": 6,
+    "cli": 7,
 }
 HELPERS = 0  # the modules at the top of the package
 

@@ -33,7 +33,7 @@ def execute(options: Namespace) -> str:
     from recbole_stchgat.training.evaluation import evaluate
     from recbole_stchgat.training.team import Team
 
-    recommender = Recommender.load(options.folder)
+    recommender = Recommender.load(options.folder, model=options.model)
     log = read_log(options.log, log_options(options), needs_time=False)
     logger.info("\n".join(log.describe()))
     sessions, _ = recommender.vocabulary.translate(log.sessions, log.items)

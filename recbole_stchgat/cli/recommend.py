@@ -55,7 +55,7 @@ def execute(options: Namespace) -> str:
     allow, deny = (_read_ids(path, options.encoding) for path in (options.allow, options.deny))
     from recbole_stchgat.serving.recommender import Recommender
 
-    recommender = Recommender.load(options.folder, rerank=not options.no_rerank)
+    recommender = Recommender.load(options.folder, not options.no_rerank, model=options.model)
     for path, ids in ((options.allow, allow), (options.deny, deny)):
         if ids and (unknown := recommender.vocabulary.number(ids)[1]):
             if len(unknown) == len(set(ids)) and "," in unknown[0]:

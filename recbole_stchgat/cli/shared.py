@@ -25,6 +25,7 @@ def declare_model(parser: ArgumentParser) -> None:
     parser.add_argument(
         "folder", type=Path, metavar="DIR", help="the output folder of `stchgat train`"
     )
+    parser.add_argument("--model", metavar="PATH", help="its class, if that is one of your own")
 
 
 def declare_log_options(parser: ArgumentParser) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -34,6 +35,11 @@ class Corpus:
         new_ids[used] = np.arange(1, len(used) + 1)
         tokens = [PADDING, *(names[old] for old in used.tolist())]
         return cls(train.renumbered(new_ids), test.renumbered(new_ids), tokens)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with any click, and with the cut between training and test."""
+        return self.train.fingerprint()[:32] + self.test.fingerprint()[:32]
 
     def vocabulary(self, earliest: Sessions) -> list[str]:
         """The padding and the items of `earliest`, a leading stretch of the sessions."""

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from recbole_stchgat.data.ragged import Floats, Ints
+from recbole_stchgat.data.ragged import Floats, Ints, Mask, Ragged
 from recbole_stchgat.data.sessions import Sessions
 
 
@@ -24,6 +24,15 @@ class Batch:
 
     def __getitem__(self, rows: Ints | slice) -> "Batch":
         return Batch(*(column[rows] for column in vars(self).values()))
+
+    @property
+    def filled(self) -> Mask:
+        return np.arange(self.items.shape[1]) < self.lengths[:, None]
+
+    @property
+    def clicks(self) -> Ragged:
+        """The items without their padding."""
+        return Ragged.from_lengths(self.items[self.filled], self.lengths)
 
     def without_targets(self) -> "Batch":
         return replace(self, targets=np.zeros_like(self.targets))

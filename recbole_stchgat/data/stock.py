@@ -53,8 +53,7 @@ def _sessions_of_users(rows: Interaction, fields: Fields) -> tuple[Sessions, Any
     order = np.lexsort((batch.lengths, np.nan_to_num(target_times), user))
     users, first = np.unique(user[order], return_index=True)
     opening = batch[order[first]]
-    filled = np.arange(opening.items.shape[1]) < opening.lengths[:, None]
-    before = first.repeat(opening.lengths)
+    before, filled = first.repeat(opening.lengths), opening.filled
     items = np.insert(batch.targets[order], before, opening.items[filled])
     times = np.insert(target_times[order].astype(np.float64), before, opening.times[filled])
     lengths = opening.lengths + np.diff(first, append=len(order))

@@ -33,7 +33,6 @@ class Graph:
     clicks: Ragged  # per prefix, the node of each click
     steps_back: Ints  # [clicks]: 0 for the last click
     dwell: Ints  # [clicks]: a bucket of the time until the next click, 0 where there is none
-    horizons: Ints  # [prefixes]
     hypergraph: Hypergraph | None
     neighbours: Ints | None  # [nodes, m]: clicks of the history, newest first, -1 for none
 
@@ -48,8 +47,7 @@ class GraphTransform:
     neighbour_count: int | None
 
     def __call__(self, batch: Batch) -> Graph:
-        filled = np.arange(batch.items.shape[1]) < batch.lengths[:, None]
-        clicked = Ragged.from_lengths(batch.items[filled], batch.lengths)
+        clicked = batch.clicks
         items, node_of_click = clicked.distinct()
         clicks = Ragged(node_of_click, clicked.offsets)
         steps_back = (clicks.offsets[1:] - 1).repeat(batch.lengths) - np.arange(len(node_of_click))
@@ -60,8 +58,8 @@ class GraphTransform:
         if self.neighbour_count is not None:
             horizons = batch.horizons.repeat(items.lengths)
             neighbours = self.history.latest_clicks(items.values, horizons, self.neighbour_count)
-        dwell = dwell_buckets(batch.times[filled], steps_back)
-        return Graph(items, clicks, steps_back, dwell, batch.horizons, hypergraph, neighbours)
+        dwell = dwell_buckets(batch.times[batch.filled], steps_back)
+        return Graph(items, clicks, steps_back, dwell, hypergraph, neighbours)
 
     def _with_categories(self, windows: Ragged, items: Ragged) -> Hypergraph:
         if self.categories is None:

@@ -72,9 +72,8 @@ class Links:
 
 def take(vectors: Tensor, rows: np.ndarray) -> Tensor:
     """`vectors[rows]` for rows [n], and the sum of each k of them for rows [n, k]."""
-    return Links(Ragged.uniform(rows.reshape(len(rows), -1)), len(vectors), vectors.device).sum(
-        vectors
-    )
+    lists = Ragged.uniform(rows if rows.ndim == 2 else rows[:, None])
+    return Links(lists, len(vectors), vectors.device).sum(vectors)
 
 
 def _exact(tensor: Tensor) -> Tensor:

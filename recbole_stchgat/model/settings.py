@@ -1,4 +1,4 @@
-"""The model's settings, typed. `properties/STCHGAT.yaml` explains each."""
+"""The settings of the recipe and of STC-HGAT, typed. Their files in `properties/` explain each."""
 
 from dataclasses import dataclass, fields
 from typing import Any, Literal, Self
@@ -7,11 +7,26 @@ from recbole_stchgat.defaults import read_properties
 from recbole_stchgat.rules import check_setting
 
 
-@dataclass(frozen=True)
-class ModelSettings:
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """The values given here leave the recipe off."""
+
     embedding_size: int
-    cosine_scale: float | None
-    input_dropout: float
+    cosine_scale: float | None = None
+    input_dropout: float = 0.0
+    eras: int = 0
+    era_weight: float = 0.0
+    negatives: int | None = None
+    negative_power: float = 0.0
+
+    @classmethod
+    def of_baseline(cls, config: Any, size: int) -> Self:
+        names = [field.name for field in fields(cls)] if config["recipe"] else []
+        return cls(**{name: config[name] for name in names} | {"embedding_size": size})
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSettings(Recipe):
     use_categories: bool
     category_count: int
     category_top_items: int
@@ -27,19 +42,15 @@ class ModelSettings:
     table_refreshes: int
     last_click_query: bool
     use_dwell: bool
-    eras: int
-    era_weight: float
     use_adaptive_weight: bool
     gamma: float
     use_contrastive: bool
     contrastive_weight: float
-    negatives: int | None
-    negative_power: float
 
     @classmethod
     def from_config(cls, config: Any) -> Self:
         """RecBole's own `Config` does not know our defaults, so absent keys take them here."""
-        defaults = read_properties("STCHGAT")
+        defaults = read_properties("recipe", "STCHGAT")
         names = [field.name for field in fields(cls)]
         given = {name: (config if name in config else defaults)[name] for name in names}
         return cls(**{name: check_setting(name, given[name], defaults[name]) for name in names})

@@ -51,10 +51,19 @@ class Recommender:
         self._observing = threading.Lock()
 
     @classmethod
-    def load(cls, folder: str | PathLike[str], rerank: bool = True, use_gpu: bool = False) -> Self:
-        """Open a run's output folder. With `rerank=False`, the network scores alone."""
-        model, dataset, head = load_model(Path(folder), use_gpu)
-        return cls(model, dataset, head if rerank else None)
+    def load(
+        cls,
+        folder: str | PathLike[str],
+        rerank: bool = True,
+        use_gpu: bool = False,
+        model: str | type | None = None,
+    ) -> Self:
+        """Open a run's output folder. With `rerank=False`, the network scores alone.
+
+        `model` is needed only for a class of your own: the class, or its import path.
+        """
+        network, dataset, head = load_model(Path(folder), use_gpu, model)
+        return cls(network, dataset, head if rerank else None)
 
     def recommend(
         self,

@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from recbole_stchgat.archive import Archive
+from recbole_stchgat.catalogue import MODELS, model_name, short_name
 from recbole_stchgat.config import RunConfig
 from recbole_stchgat.data.categories import Categories
 from recbole_stchgat.data.dataset import SessionDataset
@@ -17,6 +18,7 @@ from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.files import atomic
 from recbole_stchgat.reranking.head import Head
+from recbole_stchgat.serving.build import build_model
 
 _ARCHIVE = Archive("model", 1, "model", "Copy the whole folder again, or train again.")
 
@@ -25,7 +27,7 @@ def save_model(
     folder: Path, model: Any, train: SessionDataset, head: Head | None, settings: Mapping[str, Any]
 ) -> None:
     facts = {
-        "model": train.config["model"],
+        "model": train.config.model_name,
         "dataset": train.config["dataset"],
         "settings": dict(settings),
         "candidates": head and head.candidates,
@@ -41,7 +43,9 @@ def save_model(
         _ARCHIVE.write(scratch, facts, arrays)
 
 
-def load_model(folder: Path, use_gpu: bool = False) -> tuple[Any, SessionDataset, Head | None]:
+def load_model(
+    folder: Path, use_gpu: bool = False, own_class: str | type | None = None
+) -> tuple[Any, SessionDataset, Head | None]:
     """`folder` is a run's output folder, or the `model` folder in it."""
     if not any(folder.glob("model.*")):
         if not (folder / "model").is_dir():
@@ -51,7 +55,7 @@ def load_model(folder: Path, use_gpu: bool = False) -> tuple[Any, SessionDataset
         folder /= "model"
     facts, arrays = _ARCHIVE.read(folder)
     settings = facts["settings"] | {"use_gpu": use_gpu, "gpu_id": "0"}
-    config = RunConfig(facts["model"], facts["dataset"], settings)
+    config = RunConfig(_trusted_name(facts["model"], own_class), facts["dataset"], settings)
     tokens = facts["items"]
     history = History(Sessions.from_arrays(arrays, "history"), len(tokens))
     learned = history.sessions.between(0, facts["training_sessions"])
@@ -59,9 +63,22 @@ def load_model(folder: Path, use_gpu: bool = False) -> tuple[Any, SessionDataset
     if stored := _part(arrays, "categories"):
         dataset.fitted_categories = Categories(**stored)
     with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
-        model = _restore(config.model_class(config, dataset), _part(arrays, "network"))
+        model = _restore(build_model(config, dataset), _part(arrays, "network"))
         head = facts["candidates"] and _restore(Head(facts["candidates"]), _part(arrays, "head"))
-    return model.to(config["device"]), dataset, head
+    return model, dataset, head
+
+
+def _trusted_name(stored: str, given: str | type | None) -> str:
+    """A folder never chooses code to import. The class of a user's model comes from the caller."""
+    if given is None and stored not in MODELS:
+        raise UserError(
+            f"This model was trained from your own class, {stored}, which is imported only if you "
+            "name it. Give it as --model, or as `model` in Python."
+        )
+    name = stored if given is None else model_name(given)
+    if short_name(name) != short_name(stored):
+        raise UserError(f"This model was trained as {stored}, not as {name}.")
+    return name
 
 
 def _weights(module: nn.Module, prefix: str) -> dict[str, np.ndarray]:

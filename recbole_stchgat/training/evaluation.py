@@ -1,6 +1,8 @@
 """Full-ranking evaluation: each target's rank, and RecBole's metrics from the ranks."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,9 @@ from torch import Tensor
 from tqdm import tqdm
 
 from recbole_stchgat.data.prefixes import Prefixes
-from recbole_stchgat.data.ragged import Ints
+from recbole_stchgat.data.ragged import Floats, Ints, Mask
 from recbole_stchgat.serving.scorer import Scorer
+from recbole_stchgat.training.rankings import Rankings
 from recbole_stchgat.training.team import Team
 
 Metrics = dict[str, float]
@@ -21,22 +24,18 @@ Metrics = dict[str, float]
 class RankEvaluator(Evaluator):
     """RecBole's metrics, fed with ranks. Its own collector would break ties by item number."""
 
-    def from_ranks(self, ranks: Ints) -> Metrics:
-        # Rows of equal rank score alike, so RecBole's row-by-row metrics see each rank once.
+    def worth(self, ranks: Ints) -> dict[str, Floats]:
+        """For each metric, what a row earns at each rank that is among `ranks`."""
         depth = max(self.config["topk"])
-        shares = np.bincount(ranks.clip(max=depth + 1), minlength=depth + 2) / len(ranks)
-        totals: Metrics = {}
-        for rank in shares.nonzero()[0]:
+        table: dict[str, Floats] = defaultdict(lambda: np.zeros(depth + 2))
+        for rank in np.unique(ranks):
             row = torch.zeros(1, depth + 1, dtype=torch.int)
             row[0, [rank - 1, depth]] = 1  # the hit's place, then the number of targets
             struct = DataStruct()
             struct.set("rec.topk", row)
             for name, value in self.evaluate(struct).items():
-                totals[name] = totals.get(name, 0.0) + float(shares[rank] * value)
-        return {
-            name: round(total, self.config["metric_decimal_place"])
-            for name, total in totals.items()
-        }
+                table[name][rank] = value
+        return dict(table)
 
 
 @dataclass(frozen=True)
@@ -44,11 +43,16 @@ class Evaluation:
     network: Metrics
     final: Metrics  # after re-ranking, if there is any
     unknown_targets: int
+    rankings: Rankings
 
 
-def target_ranks(scorer: Scorer, scores: Tensor, targets: Ints, depth: int) -> Ints:
-    """Ranks from 1, with `depth + 1` for any beyond. Ties count against the target."""
-    best, _ = scorer.candidates(scores, depth + 1)
+def target_ranks(scorer: Scorer, scores: Tensor, targets: Ints, depth: int, listed: Mask) -> Ints:
+    """Ranks from 1, with `depth + 1` for any beyond. Ties count against the target.
+
+    Each row's best `depth` items are marked in `listed`.
+    """
+    best, items = scorer.candidates(scores, depth + 1)
+    listed[items[:, :depth].cpu().numpy()] = True
     own = scores.gather(1, torch.from_numpy(targets).to(scores.device)[:, None])
     return np.where(targets > 0, (best >= own).sum(1).cpu().numpy(), depth + 1)
 
@@ -56,19 +60,26 @@ def target_ranks(scorer: Scorer, scores: Tensor, targets: Ints, depth: int) -> I
 def evaluate(scorer: Scorer, prefixes: Prefixes, team: Team, label: str) -> Evaluation:
     """Every prefix is scored once, by one member of the team."""
     config: Any = scorer.config
-    depth, ranks = max(config["topk"]), [np.empty((2, 0), np.int64)]
+    depth, ranks = max(config["topk"]), []
+    listed = np.zeros((2, scorer.dataset.item_num), bool)
     quiet = not (config["show_progress"] and team.leads)
     with tqdm(
         desc=label, total=len(prefixes) // team.size, disable=quiet or None, leave=False
     ) as bar:
         for batch in scorer.batches(prefixes, team.rank, team.size):
             scores = scorer.network(batch)
-            before = after = target_ranks(scorer, scores, batch.targets, depth)
+            before = after = target_ranks(scorer, scores, batch.targets, depth, listed[0])
             if scorer.head is not None:
-                after = target_ranks(scorer, scorer.rerank(batch, scores), batch.targets, depth)
+                scores = scorer.rerank(batch, scores)
+                after = target_ranks(scorer, scores, batch.targets, depth, listed[1])
             ranks.append(np.stack([before, after]))
             bar.update(len(batch))
-    network, final = np.concatenate(team.gather(np.concatenate(ranks, 1)), 1)
-    evaluator = RankEvaluator(config)
-    unknown = int((prefixes.targets == 0).sum())
-    return Evaluation(evaluator.from_ranks(network), evaluator.from_ranks(final), unknown)
+    turns = zip_longest(*team.gather(ranks))  # the members took the batches in turn
+    both = np.concatenate([part for turn in turns for part in turn if part is not None], 1)
+    coverage = np.any(team.gather(listed), 0)[:, 1:].mean(1)
+    stages = 1 if scorer.head is None else 2
+    rankings = Rankings(
+        both[:stages], coverage[:stages].tolist(), RankEvaluator(config).worth(both)
+    )
+    network, final = (rankings.means(stage, config["metric_decimal_place"]) for stage in (0, -1))
+    return Evaluation(network, final, int((prefixes.targets == 0).sum()), rankings)

@@ -10,8 +10,7 @@ class RowwiseRMSprop(torch.optim.Optimizer):
     """RMSprop with one second moment per row, for a table of which a step touches few rows.
 
     A row without gradient does not move, so sparse and dense gradients give the same result. It
-    keeps one number per row where Adam keeps two per weight. A sparse gradient must list each
-    row once.
+    keeps one number per row where Adam keeps two per weight.
     """
 
     def __init__(self, table: Tensor, lr: float, beta: float = 0.999, eps: float = 1e-8) -> None:
@@ -23,6 +22,9 @@ class RowwiseRMSprop(torch.optim.Optimizer):
         (table,) = group["params"]
         if table.grad.is_sparse:
             rows, grad = table.grad._indices()[0], table.grad._values()
+            if not (rows[1:] > rows[:-1]).all():  # a model that reads the table more than once
+                summed = table.grad.coalesce()
+                rows, grad = summed.indices()[0], summed.values()
         else:
             rows, grad = torch.arange(len(table), device=table.device), table.grad
         if "moment" not in self.state[table]:

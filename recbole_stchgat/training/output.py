@@ -9,18 +9,12 @@ from typing import Any
 
 import yaml
 
+from recbole_stchgat.catalogue import short_name
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.files import write_bytes, write_json
 
-RESULT, SETTINGS, MODEL, UNFINISHED = "result.json", "settings.yaml", "model", "unfinished"
-# These change how a run is carried out, and not what it is.
-_INCIDENTAL = ("show_progress", "threads", "data_path", "use_gpu", "gpu_id", "eval_batch_size")
-
-
-def describe(settings: Mapping[str, Any], **facts: str) -> dict[str, Any]:
-    """All that must be the same for a run to go on from another's checkpoints."""
-    essential = {key: value for key, value in settings.items() if key not in _INCIDENTAL}
-    return dict(json.loads(json.dumps(essential | facts)))
+RESULT, SETTINGS, UNFINISHED = "result.json", "settings.yaml", "unfinished"
+MODEL, RANKS = "model", "ranks"
 
 
 def refuse_finished(folder: Path) -> None:
@@ -29,7 +23,7 @@ def refuse_finished(folder: Path) -> None:
         raise UserError(f"{folder} is a file. --output names a folder.")
     if _begun(folder) is not None and not (folder / RESULT).exists():
         return
-    for name in (RESULT, MODEL, SETTINGS, UNFINISHED):
+    for name in (RESULT, MODEL, RANKS, SETTINGS, UNFINISHED):
         if (folder / name).is_file() or any((folder / name).glob("[!.]*")):
             holds = "a finished run" if name == RESULT else f"a '{name}' that a run would replace"
             raise UserError(f"{folder} holds {holds}. Choose another --output, or add --overwrite.")
@@ -38,7 +32,7 @@ def refuse_finished(folder: Path) -> None:
 def claim(folder: Path | None, run: dict[str, Any], overwrite: bool) -> Path:
     """Make `folder` ready for `run`. With none given, take the first that suits under `runs/`."""
     if folder is None:
-        name = f"runs/{run['dataset']}-{run['model']}"
+        name = f"runs/{run['dataset']}-{short_name(run['model'])}"
         numbered = (Path(f"{name}-{n}" if n > 1 else name) for n in itertools.count(1))
         folder = next(path for path in numbered if not path.exists() or _begun(path) == run)
     begun = _begun(folder)

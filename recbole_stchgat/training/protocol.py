@@ -16,10 +16,10 @@ from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.data.split import slice_training
-from recbole_stchgat.errors import UserError
 from recbole_stchgat.reranking.head import Head
+from recbole_stchgat.serving.build import build_model
 from recbole_stchgat.serving.scorer import Scorer
-from recbole_stchgat.training.evaluation import Evaluation, Metrics, evaluate
+from recbole_stchgat.training.evaluation import Evaluation, evaluate
 from recbole_stchgat.training.reranking import fit_head
 from recbole_stchgat.training.team import Team
 from recbole_stchgat.training.trainer import Trainer
@@ -33,9 +33,7 @@ class Choice:
 
     epochs: int
     head: Head | None
-    valid: Metrics
-    valid_network: Metrics
-    unknown_targets: int
+    valid: Evaluation
     curve: list[dict[str, Any]]
 
 
@@ -64,9 +62,8 @@ class Protocol:
         trainer = self._start(slices.network, slices.before_valid, "validation", "Epoch")
         valid = self.train.later(slices.valid, frozen_at=len(self.train.history))
         self._learn(trainer, valid, self.config["epochs"])
-        epochs, curve, network = trainer.best_epochs, trainer.curve, trainer.best_valid_result
+        epochs, curve, network = trainer.best_epochs, trainer.curve, trainer.best_evaluation(valid)
         del trainer
-        unknown = int((valid.prefixes.targets == 0).sum())
 
         if len(slices.head):
             rows = self.train.later(slices.head, frozen_at=len(slices.network))
@@ -83,8 +80,8 @@ class Protocol:
                 "kept" if helps else "dropped",
             )
             if helps:
-                return Choice(epochs, head, both.final, both.network, unknown, curve)
-        return Choice(epochs, None, network, network, unknown, curve)
+                return Choice(epochs, head, both, curve)
+        return Choice(epochs, None, network, curve)
 
     def refit(self, sessions: Sessions, epochs: int) -> None:
         """Learn afresh from `sessions`, for as long as validation chose."""
@@ -103,10 +100,7 @@ class Protocol:
             history = History(past, len(tokens))
             self.train = SessionDataset(config, sessions, tokens, history, topic_cache=self.cache)
             init_seed(config["seed"], config["reproducibility"])
-            try:
-                self.model = config.model_class(config, self.train).to(config["device"])
-            except (ValueError, NotImplementedError) as error:  # RecBole's models check their own
-                raise UserError(f"{config['model']} refuses its settings: {error}") from error
+            self.model = build_model(config, self.train)
         logger.info(
             "Learning from %s sessions, %s prefixes and %s items on %s",
             *(f"{count:,}" for count in (len(sessions), len(self.train), len(tokens) - 1)),

@@ -1,19 +1,24 @@
 """A run that has been asked for and checked, but not begun. Nothing here imports torch."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from recbole_stchgat.catalogue import model_name
+from recbole_stchgat import __version__
+from recbole_stchgat.catalogue import MODELS, model_class, model_name
 from recbole_stchgat.data.names import MOVIELENS, dataset_name
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.training.output import refuse_finished
 from recbole_stchgat.training.settings import gather_settings
+from recbole_stchgat.user_models import source_digest
 
 DEFAULT_DATASET = MOVIELENS
 STAGES = ("valid", "test", "deploy")
+# These change how a run is carried out, and not what it is.
+INCIDENTAL = ("show_progress", "threads", "data_path", "use_gpu", "gpu_id", "eval_batch_size")
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class Request:
     def checked(
         cls,
         dataset: str,
-        model: str,
+        model: str | type,
         preset: str | None,
         files: Sequence[str | PathLike[str]],
         overrides: Mapping[str, Any] | None,
@@ -47,3 +52,11 @@ class Request:
         if folder is not None and not overwrite:
             refuse_finished(folder)
         return cls(dataset, model, settings, folder, stage, overwrite)
+
+    def identity(self, data: str) -> dict[str, Any]:
+        """All that must be the same for one run to stand for another. `data` is a fingerprint."""
+        essential = {key: value for key, value in self.settings.items() if key not in INCIDENTAL}
+        facts = {"model": self.model, "dataset": self.dataset, "stage": self.stage, "data": data}
+        if self.model not in MODELS:
+            facts["source code"] = source_digest(model_class(self.model))
+        return dict(json.loads(json.dumps(essential | facts | {"version": __version__})))

@@ -41,9 +41,8 @@ def run(
     If `output` holds an unfinished run with the same settings and data, that run is resumed.
     Anything that the caller can mend raises `UserError`.
     """
-    name = model if isinstance(model, str) else model.__name__
     return carry_out(
-        Request.checked(dataset, name, preset, config_files, config_dict, output, stage, overwrite)
+        Request.checked(dataset, model, preset, config_files, config_dict, output, stage, overwrite)
     )
 
 
@@ -53,14 +52,7 @@ def carry_out(request: Request) -> dict[str, Any]:
     config = RunConfig(request.model, request.dataset, request.settings)
     with cpu_threads(config["threads"]), assemble(config["device"]) as team:
         corpus = load_corpus(request.dataset, request.settings)
-        identity = out.describe(
-            request.settings,
-            model=request.model,
-            dataset=request.dataset,
-            stage=request.stage,
-            data=corpus.train.followed_by(corpus.test).fingerprint(),
-            version=__version__,
-        )
+        identity = request.identity(corpus.fingerprint)
         loading = perf_counter() - started
         folder = team.from_leader(lambda: out.claim(request.output, identity, request.overwrite))
         cache = Path(request.settings["data_path"]) / ".topics"
@@ -89,6 +81,7 @@ def _follow(
 
     def store() -> dict[str, Any]:
         save_model(folder / out.MODEL, protocol.model, protocol.train, choice.head, settings)
+        (test or choice.valid).rankings.write(folder / out.RANKS)
         result = {
             "format": RESULT_FORMAT,
             "model": request.model,
@@ -112,9 +105,9 @@ def _facts(protocol: Protocol, choice: Choice) -> dict[str, Any]:
     train, valid, test = protocol.corpus.train, protocol.slices.valid, protocol.corpus.test
     libraries = ("recbole", "torch", "numpy", "scikit-learn")
     return {
-        "valid": choice.valid,
-        "valid_network": choice.valid_network,
-        "unknown_valid_targets": choice.unknown_targets,
+        "valid": choice.valid.final,
+        "valid_network": choice.valid.network,
+        "unknown_valid_targets": choice.valid.unknown_targets,
         "reranked": choice.head is not None,
         "best_epoch": choice.epochs,
         "curve": choice.curve,

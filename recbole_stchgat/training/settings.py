@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from recbole_stchgat.catalogue import model_defaults, model_name
+from recbole_stchgat.catalogue import MODELS, TAKE_RECIPE, model_defaults, model_name, short_name
 from recbole_stchgat.defaults import parse_yaml, read_properties, recbole_defaults
 from recbole_stchgat.errors import UserError, did_you_mean
 from recbole_stchgat.rules import check_setting
@@ -33,16 +33,11 @@ def gather_settings(
     overrides: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """The model's defaults, under the preset, under the files, under the overrides."""
-    stock = recbole_defaults("overall", "dataset/sample")
-    defaults = {key: stock[key] for key in _HONOURED} | model_defaults(model)
-    given = _read_preset(preset, model)
-    for file in files:
-        given |= _read_file(Path(file))
-    given |= overrides or {}
-
-    if model_name(str(meant := given.pop("model", model))) != model:
+    given = _read_preset(preset, model) | read_files(files) | dict(overrides or {})
+    if short_name(model_name(str(meant := given.pop("model", model)))) != short_name(model):
         raise UserError(f"These settings are for {meant}. Add --model {meant}.")
 
+    stock, defaults = recbole_defaults("overall", "dataset/sample"), run_defaults(model, given)
     settings = dict(defaults)
     for key, value in given.items():
         if key in defaults:
@@ -55,7 +50,8 @@ def gather_settings(
         elif key == "dataset":
             raise UserError(f"The data set is not a setting. Give it as --dataset {value}.")
         elif key not in stock:
-            raise UserError(f"{model} has no setting '{key}'.{did_you_mean(str(key), defaults)}")
+            _refuse_unknown(model, str(key), defaults)
+            settings[key] = _checked(key, value, None)
 
     if settings["epochs"] % min(settings["eval_step"], settings["epochs"]):
         raise UserError("eval_step must divide epochs, or the last epoch is never validated.")
@@ -66,6 +62,33 @@ def gather_settings(
             f"measure. Set it to one of {', '.join(measured)}."
         )
     return settings
+
+
+def run_defaults(model: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Every setting that a run of this model has. `given` may switch the recipe on."""
+    stock = recbole_defaults("overall", "dataset/sample")
+    recipe = _checked("recipe", given.get("recipe", False), False)
+    return {key: stock[key] for key in _HONOURED} | model_defaults(model, recipe)
+
+
+def read_files(files: Sequence[str | PathLike[str]]) -> dict[str, Any]:
+    return {key: value for file in files for key, value in _read_file(Path(file)).items()}
+
+
+def _refuse_unknown(model: str, key: str, defaults: Mapping[str, Any]) -> None:
+    """We cannot know what a user's own class reads, so for one only a near miss is refused."""
+    if key == "recipe" and model == "STCHGAT":
+        raise UserError("STCHGAT has the recipe by default; --preset paper is the model without.")
+    if key == "recipe":
+        raise UserError(
+            f"{model} cannot take the recipe, which is for {', '.join(TAKE_RECIPE)} and classes "
+            "with forward(item_seq, item_seq_len). Leave it out."
+        )
+    if key in read_properties("recipe") and (model in TAKE_RECIPE or key == "item_learning_rate"):
+        raise UserError(f"'{key}' is a setting of the recipe. Add --recipe=true, or leave it out.")
+    nearest = did_you_mean(key, defaults, cutoff=0.5 if model in MODELS else 0.9)
+    if model in MODELS or nearest:
+        raise UserError(f"{model} has no setting '{key}'.{nearest}")
 
 
 def _checked(key: str, value: Any, default: Any) -> Any:

@@ -55,9 +55,9 @@ class Stepper:
 
         self.loss: nn.Module = _Loss(model)
         if team.size > 1 and weights:
-            # Some of RecBole's models hold weights that their loss never reads.
-            stock = type(model).__module__.startswith("recbole.")
-            self.loss = DistributedDataParallel(self.loss, find_unused_parameters=stock)
+            # Some baselines hold weights that their loss never reads.
+            is_baseline = config.model_name != "STCHGAT"
+            self.loss = DistributedDataParallel(self.loss, find_unused_parameters=is_baseline)
 
     def __call__(self, interaction: Interaction, rate_factor: float = 1.0) -> Tensor:
         """Returns the loss as a tensor, so that nothing waits for the device."""

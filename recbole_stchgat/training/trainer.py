@@ -19,7 +19,7 @@ from recbole_stchgat.errors import UserError
 from recbole_stchgat.files import write_bytes
 from recbole_stchgat.serving.scorer import Scorer
 from recbole_stchgat.training.batches import Batches
-from recbole_stchgat.training.evaluation import Metrics, evaluate
+from recbole_stchgat.training.evaluation import Evaluation, Metrics, evaluate
 from recbole_stchgat.training.optimiser import rate_factor
 from recbole_stchgat.training.stepper import Stepper
 from recbole_stchgat.training.team import Team
@@ -64,6 +64,7 @@ class Trainer(recbole.trainer.Trainer):
         self.best_valid_result: Metrics = {}
         self.best_weights: dict[str, torch.Tensor] = {}
         self.curve: list[dict[str, Any]] = []
+        self.evaluations: dict[int, Evaluation] = {}
         self.validation_seconds = 0.0
 
     def learn(self, train: SessionDataset, valid: SessionDataset | None, epochs: int) -> None:
@@ -93,6 +94,7 @@ class Trainer(recbole.trainer.Trainer):
         label = f"{self.label} {epoch_idx + 1}/{self.epochs}"
         quiet = not (config["show_progress"] and self.team.leads)
         schedule = steps * config["epochs"], config["warmup_steps"], config["linear_decay"]
+        cut = 0.1 ** (epoch_idx // (config["rate_cut_epochs"] or math.inf))
 
         self.model.train()
         started, total = perf_counter(), torch.zeros((), device=config["device"])
@@ -100,7 +102,8 @@ class Trainer(recbole.trainer.Trainer):
             train_data.epoch(epoch_idx), label, steps, leave=False, disable=quiet or None
         )
         for step, interaction in enumerate(batches):
-            total += self.stepper(interaction, rate_factor(epoch_idx * steps + step, *schedule))
+            factor = cut * rate_factor(epoch_idx * steps + step, *schedule)
+            total += self.stepper(interaction, factor)
             if step % _CHECK_EVERY == 0 or step == steps - 1:
                 self._check_nan(total)
         loss, seconds = total.item() / steps, perf_counter() - started
@@ -118,14 +121,22 @@ class Trainer(recbole.trainer.Trainer):
             )
 
     def evaluate(self, eval_data: SessionDataset, **_: Any) -> Metrics:
-        started, scorer = perf_counter(), Scorer(self.model, eval_data)
-        metrics = evaluate(scorer, eval_data.prefixes, self.team, "Validating").network
+        started = perf_counter()
+        self.evaluations[len(self.curve)] = evaluation = self._validate(eval_data)
+        metrics = evaluation.network
         self.curve[-1]["valid"] = metrics
         self.validation_seconds += perf_counter() - started
         self.logger.info(
             "  validation %s %.2f%%", self.valid_metric, 100 * metrics[self.valid_metric]
         )
         return metrics
+
+    def best_evaluation(self, valid: SessionDataset) -> Evaluation:
+        """That of the best epoch, after `learn`. A checkpoint does not keep it."""
+        return self.evaluations.get(self.best_epochs) or self._validate(valid)
+
+    def _validate(self, rows: SessionDataset) -> Evaluation:
+        return evaluate(Scorer(self.model, rows), rows.prefixes, self.team, "Validating")
 
     def _save_checkpoint(self, epoch: int, verbose: bool = True) -> None:
         """RecBole calls this on a new best epoch."""

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from recbole_stchgat import Recommender, run
-from recbole_stchgat.catalogue import MODELS, model_defaults
+from recbole_stchgat.catalogue import MODELS, TAKE_RECIPE, model_defaults
 from recbole_stchgat.data.prepared import read_corpus
 from recbole_stchgat.training.evaluation import evaluate
 from recbole_stchgat.training.team import Team
@@ -20,15 +20,17 @@ def small_shop(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module", params=MODELS)
+@pytest.fixture(scope="module", params=[*MODELS, *(f"{name}+recipe" for name in TAKE_RECIPE)])
 def fitted(request, small_shop, tmp_path_factory):
-    known = model_defaults(request.param)
+    model, recipe, _ = request.param.partition("+")
+    known = model_defaults(model, bool(recipe))
     settings = {key: value for key, value in QUICK.items() if key in known}
     settings |= {"data_path": small_shop, "MAX_ITEM_LIST_LENGTH": 8, "learning_rate": 0.01}
     settings |= {"refit": False, "min_steps_per_epoch": 10}
     settings |= {"hidden_size": 16} if "hidden_size" in known else {}
+    settings |= {"recipe": True} if recipe else {}
     output = tmp_path_factory.mktemp("model")
-    result = run("small", request.param, config_dict=settings, output=output)
+    result = run("small", model, config_dict=settings, output=output)
     scorer = Recommender.load(output).scorer
     test = scorer.dataset.later(read_corpus(small_shop / "small").test, len(scorer.dataset.history))
     return result, scorer, test
@@ -38,8 +40,8 @@ def test_it_learns(fitted):
     result = fitted[0]
     if result["parameters"]:
         assert result["curve"][1]["loss"] < result["curve"][0]["loss"]
-    else:
-        assert result["test"]["hit@20"] > 0.7
+    else:  # the generated clicks favour no item, so popularity alone knows nothing
+        assert (result["test"]["hit@20"] > 0.7) == (result["model"] != "Pop")
 
 
 def test_it_ranks_alike_after_saving_and_loading(fitted):

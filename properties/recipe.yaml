@@ -1,0 +1,20 @@
+# The fast training recipe. STC-HGAT has it by default, and a baseline with --recipe=true.
+
+# Scores and loss
+cosine_scale: 12.0           # Scores are this times the cosine; ~ for the raw dot product.
+input_dropout: 0.3           # On a prefix's item vectors; 0 for a RecBole model that has its own.
+eras: 6                      # Learned vectors for as many moments of the training period; 0 for none.
+era_weight: 4.0              # The length of the era vector that is added to the session vector.
+negatives: 2048              # Negatives shared by a batch; ~ for the full softmax.
+negative_power: 0.5          # Negatives are drawn by their click count to this power.
+
+# Schedule
+train_batch_size: 1024       # Prefixes per step, over all processes together.
+epochs: 4                    # The most passes over the data; validation picks the best of them.
+learning_rate: 0.006         # The peak learning rate.
+item_learning_rate: 0.006    # That of the item table's row-wise RMSprop; ~ leaves the table to `learner`.
+weight_decay: 0.0            # None: unit vectors and dropout do its work.
+warmup_steps: 50             # The rate rises from 0 over this many steps.
+linear_decay: true           # The rate then falls to 0 by the last epoch's end.
+rate_cut_epochs: ~           # And so needs no cuts.
+enable_amp: true             # Matrix products in bfloat16, on hardware that has it.

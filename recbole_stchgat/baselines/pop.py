@@ -1,0 +1,33 @@
+"""Pop: the most clicked items, whatever the prefix."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from recbole.data.interaction import Interaction
+from recbole.model.abstract_recommender import SequentialRecommender
+from recbole.utils import InputType
+from torch import Tensor
+
+from recbole_stchgat.data.dataset import SessionDataset
+
+
+class Pop(SequentialRecommender):
+    """score_j = clicks_j / max clicks, as in RecBole's `Pop`.
+
+    That class counts an item only once per batch, and on RecBole 1.2.0 cannot be imported without
+    an undeclared package.
+    """
+
+    input_type = InputType.POINTWISE
+
+    def __init__(self, config: Any, dataset: SessionDataset) -> None:
+        super().__init__(config, dataset)
+        counts = np.bincount(dataset.sessions.items, minlength=self.n_items)
+        self.shares = torch.from_numpy(counts / counts.max()).to(self.device, torch.float32)
+
+    def full_sort_predict(self, interaction: Interaction) -> Tensor:
+        return self.shares.repeat(len(interaction), 1)
+
+    def predict(self, interaction: Interaction) -> Tensor:
+        return self.shares[interaction[self.ITEM_ID]]
