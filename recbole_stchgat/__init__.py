@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from recbole_stchgat.config import Config
     from recbole_stchgat.errors import UserError
+    from recbole_stchgat.experiments.objective import objective_function
     from recbole_stchgat.model.stchgat import STCHGAT
     from recbole_stchgat.serving.recommender import Recommender
     from recbole_stchgat.training.run import run
 
 __version__ = "0.1.0"
-__all__ = ["STCHGAT", "Config", "Recommender", "UserError", "run"]
+__all__ = ["STCHGAT", "Config", "Recommender", "UserError", "objective_function", "run"]
 
 # Imported on first use, so that `stchgat --help` does not wait for torch.
 _HOMES = {
@@ -19,6 +20,7 @@ _HOMES = {
     "Config": "config",
     "Recommender": "serving.recommender",
     "UserError": "errors",
+    "objective_function": "experiments.objective",
     "run": "training.run",
 }
 

@@ -1,6 +1,8 @@
 """Our default settings and RecBole's, and the YAML dialect in which all settings are written."""
 
 import re
+from copy import deepcopy
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -27,7 +29,7 @@ def parse_yaml(text: str | bytes) -> Any:
 
 def read_properties(*names: str) -> dict[str, Any]:
     """The merged settings of some of our YAML files."""
-    return _merged(PROPERTIES, names)
+    return deepcopy(_merged(PROPERTIES, names))
 
 
 def recbole_folder() -> Path:
@@ -38,9 +40,10 @@ def recbole_folder() -> Path:
 
 def recbole_defaults(*names: str) -> dict[str, Any]:
     """The merged settings of some of RecBole's own YAML files."""
-    return _merged(recbole_folder() / "properties", names)
+    return deepcopy(_merged(recbole_folder() / "properties", names))
 
 
+@cache
 def _merged(folder: Path, names: tuple[str, ...]) -> dict[str, Any]:
     files = (folder / f"{name}.yaml" for name in names)
     return {key: value for file in files for key, value in parse_yaml(file.read_bytes()).items()}

@@ -1,4 +1,4 @@
-"""The one exception that a user is meant to see."""
+"""The exceptions that a user is meant to see."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,14 @@ from difflib import get_close_matches
 
 class UserError(ValueError):
     """A mistake that the user can mend. The message names the cause and the cure."""
+
+
+class Incomplete(Exception):
+    """Some of an experiment's runs failed. The message is the report on the others."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C. The message says how to resume."""
 
 
 def did_you_mean(name: str, choices: Iterable[str], cutoff: float = 0.5) -> str:

@@ -30,9 +30,8 @@ def import_model(name: str) -> Any:
     model: Any = _GIVEN.get(name) or _resolve(name)
     if not (isinstance(model, type) and issubclass(model, SequentialRecommender)):
         raise UserError(f"{name} must be a subclass of RecBole's SequentialRecommender.")
-    for method in ("calculate_loss", "full_sort_predict"):
-        if getattr(model, method) is getattr(SequentialRecommender, method):
-            raise UserError(f"{name} needs a method `{method}`.")
+    if model.full_sort_predict is SequentialRecommender.full_sort_predict:
+        raise UserError(f"{name} needs a method `full_sort_predict`, to rank the whole catalogue.")
     return model
 
 

@@ -7,10 +7,13 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from recbole_stchgat import __version__
-from recbole_stchgat.cli import evaluate, prepare, recommend, train
-from recbole_stchgat.errors import UserError, did_you_mean
+from recbole_stchgat.cli import ablate, compare, evaluate, prepare, recommend, train, tune
+from recbole_stchgat.errors import Incomplete, UserError, did_you_mean
 
-_COMMANDS = {"prepare": prepare, "train": train, "recommend": recommend, "evaluate": evaluate}
+_COMMANDS = {
+    module.__name__.rpartition(".")[2]: module
+    for module in (prepare, train, recommend, evaluate, compare, ablate, tune)
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -23,11 +26,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         )
     options, rest = parser.parse_known_args(arguments)
-    options.rest = rest
-    if options.rest and options.command != "train":
-        command = commands.choices[options.command]
-        nearest = did_you_mean(options.rest[0], command._option_string_actions)
-        command.error(f"'{options.rest[0]}' is not understood.{nearest}")
+    command = commands.choices[options.command]
+    options.rest, options.flags = rest, list(command._option_string_actions)
+    if rest and "takes_settings" not in options:
+        command.error(f"'{rest[0]}' is not understood.{did_you_mean(rest[0], options.flags)}")
 
     leads = os.environ.get("RANK", "0") == "0"
     handler, logger = logging.StreamHandler(), logging.getLogger("recbole_stchgat")
@@ -37,6 +39,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         report = _COMMANDS[options.command].execute(options)
         if report and leads:
             print(report, flush=True)
+    except Incomplete as partial:
+        print(partial, flush=True)
+        return 1
     except UserError as error:
         print(f"stchgat {options.command}: {error}", file=sys.stderr)
         return 2

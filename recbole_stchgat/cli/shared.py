@@ -7,6 +7,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from recbole_stchgat.data.logs.options import LogOptions
+from recbole_stchgat.markup import metric_title
 
 
 def count(text: str) -> int:
@@ -58,7 +59,7 @@ def log_options(options: Namespace) -> LogOptions:
 def metrics_table(rows: Mapping[str, Mapping[str, float]]) -> str:
     """One line of percentages per row."""
     names, width = list(next(iter(rows.values()))), max(map(len, rows))
-    titles = (name.upper().replace("HIT", "Hit") for name in names)
+    titles = map(metric_title, names)
     lines = [f"{'%':{width}}" + "".join(f"  {title:>8}" for title in titles)]
     for label, metrics in rows.items():
         cells = (f"  {100 * metrics[name]:>{max(8, len(name))}.2f}" for name in names)

@@ -3,30 +3,15 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from recbole_stchgat.cli.settings import declare_choice_of_model, declare_training, given_settings
 from recbole_stchgat.cli.shared import both_results, metrics_table, unknown_targets
-from recbole_stchgat.errors import UserError, did_you_mean
-from recbole_stchgat.training.request import DEFAULT_DATASET, STAGES, Request
-from recbole_stchgat.training.settings import PRESETS
-
-_OPTIONS = ("dataset", "model", "preset", "config_files", "output", "stage", "overwrite")
+from recbole_stchgat.training.request import STAGES, Request
 
 
 def declare(parser: ArgumentParser) -> None:
+    declare_training(parser, "To resume a run that was stopped, repeat its command.")
+    declare_choice_of_model(parser)
     add = parser.add_argument
-    add("--dataset", "-d", default=DEFAULT_DATASET, metavar="NAME", help="default: %(default)s")
-    add(
-        "--model",
-        "-m",
-        default="STCHGAT",
-        metavar="NAME",
-        help="or one of RecBole's, such as SRGNN",
-    )
-    add(
-        "--preset",
-        choices=PRESETS,
-        help="the paper's model and settings, instead of the fast recipe",
-    )
-    add("--config_files", nargs="+", action="extend", default=[], metavar="F.yaml", help="settings")
     add("--output", metavar="DIR", help="default: a new folder under runs/")
     add(
         "--stage",
@@ -36,10 +21,6 @@ def declare(parser: ArgumentParser) -> None:
         "deploy: refit on every session, test included",
     )
     add("--overwrite", action="store_true", help="replace the run that the output folder holds")
-    parser.epilog = (
-        "Any setting can be given as --KEY=VALUE, such as --epochs=2, --seed=7 or --data_path=DIR. "
-        "To resume a run that was stopped, repeat its command."
-    )
 
 
 def execute(options: Namespace) -> str:
@@ -48,7 +29,7 @@ def execute(options: Namespace) -> str:
         options.model,
         options.preset,
         options.config_files,
-        _settings(options.rest),
+        given_settings(options),
         options.output,
         options.stage,
         options.overwrite,
@@ -56,25 +37,6 @@ def execute(options: Namespace) -> str:
     from recbole_stchgat.training.run import carry_out
 
     return _report(carry_out(request))
-
-
-def _settings(arguments: list[str]) -> dict[str, str]:
-    settings, remaining = {}, list(arguments)
-    while remaining:
-        argument = remaining.pop(0)
-        key, equals, value = argument.removeprefix("--").partition("=")
-        key = key.replace("-", "_")
-        if not equals and remaining and not remaining[0].startswith("--"):
-            equals, value = "=", remaining.pop(0)
-        if not argument.startswith("--") or not equals:
-            nearest = did_you_mean(argument, (f"--{option}" for option in _OPTIONS))
-            raise UserError(
-                f"'{argument}' is not understood.{nearest} Write settings as --KEY=VALUE."
-            )
-        if nearest := did_you_mean(key, _OPTIONS, cutoff=0.8):
-            raise UserError(f"There is no option '--{key}'.{nearest}")
-        settings[key] = value
-    return settings
 
 
 def _report(result: dict[str, Any]) -> str:

@@ -51,9 +51,7 @@ class Prefixes:
     @classmethod
     def before_each_click(cls, sessions: Sessions, item_count: int, horizons: Ints) -> Self:
         """One row for every click but a session's first, whether or not its item is known."""
-        is_known = sessions.items < item_count
-        is_target = np.ones(len(is_known), bool)
-        is_target[sessions.offsets[:-1]] = False
+        is_known, is_target = sessions.items < item_count, sessions.is_target
         return cls(
             known=sessions.where(is_known),
             session=sessions.clicks.owners[is_target],

@@ -60,6 +60,13 @@ class Sessions:
         return len(self.items) - int(np.count_nonzero(self.clicks.lengths))
 
     @property
+    def is_target(self) -> Mask:
+        """For each click of sessions that are not empty, whether another comes before it."""
+        is_target = np.ones(len(self.items), bool)
+        is_target[self.offsets[:-1]] = False
+        return is_target
+
+    @property
     def has_times(self) -> bool:
         return not np.isnan(self.times).any()
 

@@ -1,7 +1,6 @@
 """Recommendations as a table, written a block at a time."""
 
 import csv
-import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -11,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from recbole_stchgat.files import atomic
+from recbole_stchgat.markup import spreadsheet_text
 from recbole_stchgat.serving.recommender import Recommendations
 
 SCHEMA = pa.schema(
@@ -22,7 +22,6 @@ SCHEMA = pa.schema(
         "source": pa.string(),
     }
 )
-_FORMULA = re.compile(r"[=+\-@\t\r](?!\d+(\.\d+)?\Z)|[=@]")
 _BLOCK = 100_000
 Row = tuple[str, int, str, float, str]
 
@@ -49,11 +48,6 @@ def write_csv(rows: Iterator[Row], file: IO[Any]) -> None:
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(SCHEMA.names)
     writer.writerows(
-        (_as_text(session), rank, _as_text(item), f"{score:.6f}", source)
+        (spreadsheet_text(session), rank, spreadsheet_text(item), f"{score:.6f}", source)
         for session, rank, item, score, source in rows
     )
-
-
-def _as_text(cell: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running an id as a formula."""
-    return f"'{cell}" if _FORMULA.match(cell) else cell

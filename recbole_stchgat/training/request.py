@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +12,7 @@ from recbole_stchgat.catalogue import MODELS, model_class, model_name
 from recbole_stchgat.data.names import MOVIELENS, dataset_name
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.training.output import refuse_finished
-from recbole_stchgat.training.settings import gather_settings
+from recbole_stchgat.training.settings import gather_settings, run_defaults
 from recbole_stchgat.user_models import source_digest
 
 DEFAULT_DATASET = MOVIELENS
@@ -52,6 +52,24 @@ class Request:
         if folder is not None and not overwrite:
             refuse_finished(folder)
         return cls(dataset, model, settings, folder, stage, overwrite)
+
+    def with_settings(self, changes: Mapping[str, Any]) -> Self:
+        """The same request with further settings, which are checked too."""
+        incidental = {key: self.settings[key] for key in INCIDENTAL}
+        given = incidental | self.changes() | dict(changes)
+        return replace(self, settings=gather_settings(self.model, overrides=given))
+
+    def at_stage(self, stage: str) -> Self:
+        return replace(self, stage=stage)
+
+    def changes(self) -> dict[str, Any]:
+        """The settings that are not the model's defaults, apart from the incidental ones."""
+        defaults = run_defaults(self.model, self.settings) | {"recipe": False}
+        return {
+            key: value
+            for key, value in self.settings.items()
+            if key not in INCIDENTAL and (key not in defaults or value != defaults[key])
+        }
 
     def identity(self, data: str) -> dict[str, Any]:
         """All that must be the same for one run to stand for another. `data` is a fingerprint."""

@@ -11,6 +11,7 @@ from typing import Any
 from recbole_stchgat import __version__
 from recbole_stchgat.config import RunConfig
 from recbole_stchgat.data.named import load_corpus
+from recbole_stchgat.errors import Interrupted
 from recbole_stchgat.hardware import cpu_threads, keep_freed_memory, peak_rss_mb
 from recbole_stchgat.serving.store import save_model
 from recbole_stchgat.training import output as out
@@ -19,10 +20,6 @@ from recbole_stchgat.training.request import DEFAULT_DATASET, Request
 from recbole_stchgat.training.team import Team, assemble
 
 RESULT_FORMAT = 1
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during a run. The message says how to resume it."""
 
 
 def run(

@@ -95,7 +95,7 @@ def _checked(key: str, value: Any, default: Any) -> Any:
     if isinstance(value, PathLike):
         value = fspath(value)
     if isinstance(value, str) and not isinstance(default, str):
-        value = _parse_text(value)
+        value = parse_text(value)
     if hasattr(value, "tolist"):  # a NumPy value
         value = value.tolist()
     if isinstance(default, list) and not isinstance(value, list):
@@ -103,7 +103,7 @@ def _checked(key: str, value: Any, default: Any) -> Any:
     return check_setting(key, value, default)
 
 
-def _parse_text(text: str) -> Any:
+def parse_text(text: str) -> Any:
     """A value typed on the command line. Unlike in RecBole, it never goes to `eval`."""
     try:
         return None if text == "None" else parse_yaml(text)

@@ -1,0 +1,33 @@
+"""Run several models on one split, and report on them side by side."""
+
+from argparse import ArgumentParser, Namespace
+
+from recbole_stchgat.cli.settings import basis, declare_study
+from recbole_stchgat.errors import UserError
+from recbole_stchgat.experiments.entries import comparison
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--models",
+        required=True,
+        nargs="+",
+        metavar="A,B,C",
+        help="such as STCHGAT,STAMP,SRGNN+recipe+rerank,file.py:Class; "
+        "the others are tested against the first",
+    )
+    declare_study(
+        parser,
+        "It goes to every model that has it, so --recipe=true and --rerank=true are for all that "
+        "can take them. --MODEL.KEY=VALUE is for one model, and so is --MODEL.seeds=N.",
+    )
+
+
+def execute(options: Namespace) -> str:
+    names = [name for part in options.models for name in part.split(",") if name.strip()]
+    if not names:
+        raise UserError("--models names no model. Give, for example, --models STCHGAT,STAMP.")
+    entries = comparison(basis(options), names, options.seeds)
+    from recbole_stchgat.experiments.study import conduct
+
+    return conduct("comparison", entries, options.output, options.jobs, options.finished_only)

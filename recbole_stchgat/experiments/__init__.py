@@ -1,0 +1,1 @@
+"""Many runs and one answer: comparing, ablating and tuning."""

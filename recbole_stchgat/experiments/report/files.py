@@ -1,0 +1,33 @@
+"""Writing a report in each of its formats."""
+
+from pathlib import Path
+
+from recbole_stchgat.experiments.report import tables
+from recbole_stchgat.experiments.report.findings import Findings
+from recbole_stchgat.experiments.report.page import plot_style, write_page
+from recbole_stchgat.experiments.report.plots import all_plots
+from recbole_stchgat.files import write_bytes
+from recbole_stchgat.markup import as_csv, as_latex, as_markdown, as_text
+
+
+def products(name: str) -> list[str]:
+    return [name + ending for ending in (".html", ".csv", ".md", ".tex", "-figures")]
+
+
+def write_report(name: str, findings: Findings, folder: Path) -> str:
+    """Returns the part of it that suits a terminal."""
+    every = tables.all_tables(findings)
+    texts = {
+        "csv": as_csv(tables.records(findings)),
+        "md": "\n".join(map(as_markdown, every)),
+        "tex": "% Needs \\usepackage{booktabs}.\n" + "\n".join(map(as_latex, every)),
+    }
+    for ending, text in texts.items():
+        write_bytes(folder / f"{name}.{ending}", text.encode())
+    page, title = folder / f"{name}.html", f"{name.capitalize()} on {findings.dataset}"
+    with plot_style():
+        write_page(page, title, [every[0], *all_plots(findings), *every[1:]])
+    brief = [every[0], tables.significance(findings), *tables.failures(findings)]
+    return "\n".join(
+        [*map(as_text, brief), f"The whole report is {page}; also .csv, .md and .tex."]
+    )

@@ -1,0 +1,88 @@
+"""Everything that a report says, worked out once for all its formats."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from recbole_stchgat.data.corpus import Corpus
+from recbole_stchgat.data.split import slice_training
+from recbole_stchgat.defaults import read_properties
+from recbole_stchgat.experiments.entries import Entry
+from recbole_stchgat.experiments.report import bootstrap
+from recbole_stchgat.experiments.report.groups import groupings, session_of_prefix
+from recbole_stchgat.experiments.report.rows import Row, rows_of
+from recbole_stchgat.experiments.runs import Finished
+
+
+@dataclass(frozen=True)
+class Published:
+    model: str
+    source: str
+    figures: dict[str, float]
+
+
+class Findings:
+    def __init__(
+        self,
+        corpus: Corpus,
+        finished: Sequence[tuple[Entry, list[Finished]]],
+        failures: Sequence[tuple[str, str]],
+    ) -> None:
+        self.failures = failures
+        self.rows = [row for n, (e, runs) in enumerate(finished) for row in rows_of(e, n, runs)]
+        request = finished[0][0].request
+        self.dataset, self.stage, settings = request.dataset, request.stage, request.settings
+        self.k = max(settings["topk"])
+        self.all_metrics = list(self.rows[0].runs[0].rankings.worth)
+        self.metrics = [name for name in self.all_metrics if name.endswith(f"@{self.k}")]
+        self.main_metrics = self.metrics[:2]
+
+        self.scored, learned = corpus.test, corpus.train
+        if self.stage == "valid":
+            slices = slice_training(corpus.train, settings["valid_share"], head_share=0)
+            self.scored, learned = slices.valid, slices.network
+        self.groupings = groupings(self.scored, learned)
+        is_comparable = self.stage == "test" and self.k == 20
+        self.published = _published(corpus) if is_comparable else []
+
+        sessions = session_of_prefix(self.scored)
+        sums = [
+            np.stack([bootstrap.session_sums(row.earned(m), sessions) for m in self.metrics], 1)
+            for row in self.rows
+        ]
+        sizes = bootstrap.session_sums(np.ones(len(sessions)), sessions)
+        draws = bootstrap.resample(sums, sizes, [row.family for row in self.rows])
+        self._draws = {
+            (row, metric): values
+            for row, part in zip(self.rows, draws, strict=True)
+            for metric, values in zip(self.metrics, part, strict=True)
+        }
+
+    def reference(self, row: Row) -> Row | None:
+        """Like is tested against like: the first model's network, or its re-ranked result."""
+        first = [other for other in self.rows if other.family == 0]
+        if row.reranked and row.family != 0:
+            return first[-1]
+        return None if row is first[0] else first[0]
+
+    def interval(self, row: Row, metric: str) -> tuple[float, float]:
+        return bootstrap.interval(self._draws[row, metric])
+
+    def contrast(self, row: Row, metric: str) -> tuple[float, float] | None:
+        """The row's gain over its reference, and the p-value."""
+        if (reference := self.reference(row)) is None:
+            return None
+        differences = self._draws[row, metric] - self._draws[reference, metric]
+        return row.mean(metric) - reference.mean(metric), bootstrap.p_value(differences)
+
+
+def _published(corpus: Corpus) -> list[Published]:
+    """A benchmark is known by its counts: a user's own data set may bear any name."""
+    counts = [corpus.train.prefix_count, corpus.test.prefix_count]
+    return [
+        Published(model, source, {"hit@20": hit / 100, "mrr@20": mrr / 100})
+        for benchmark in read_properties("published").values()
+        if benchmark["prefixes"] == counts
+        for model, hit, mrr, source in benchmark["figures"]
+    ]

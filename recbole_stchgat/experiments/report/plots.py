@@ -1,0 +1,148 @@
+"""The report's plots. A colour is an entry; a star or a dashed line is its re-ranked result."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
+
+from recbole_stchgat.experiments.report.findings import Findings
+from recbole_stchgat.experiments.report.groups import Grouping
+from recbole_stchgat.experiments.report.page import Plot
+from recbole_stchgat.experiments.report.rows import Row
+from recbole_stchgat.markup import metric_title, setting_text
+
+_PAIRS: Any = colormaps["tab20"]
+_COLOURS = [*_PAIRS.colors[::2], *_PAIRS.colors[1::2]]
+_MARKERS = "osD^v<>PX"
+
+
+def all_plots(findings: Findings) -> Iterator[Plot]:
+    rows = [row for row in findings.rows if row.entry.sweep is None]
+    yield Plot("accuracy", "Accuracy, with 95% intervals", _accuracy(findings))
+    yield Plot("time", "Accuracy against training time", _against_time(findings, rows))
+    if trained := [row for row in rows if row.is_trained and not row.reranked]:
+        yield Plot("learning", "Learning curves of the first seed", _learning(findings, trained))
+    for name, grouping in zip(("length", "popularity", "repeats"), findings.groupings, strict=True):
+        yield Plot(name, grouping.title, _breakdown(findings, rows, grouping))
+    for key in dict.fromkeys(row.entry.sweep for row in findings.rows):
+        if key is not None:
+            yield Plot(f"sweep-{key}", f"Sweep of {key}, with 95% intervals", _sweep(findings, key))
+
+
+def _accuracy(findings: Findings) -> Figure:
+    labels = [row.label for row in findings.rows]
+    labels += [f"{paper.model} (published)" for paper in findings.published]
+    figure = Figure((9, 0.9 + 0.26 * len(labels)), layout="constrained")
+    panels = figure.subplots(1, len(findings.main_metrics), sharey=True, squeeze=False)[0]
+    for axes, metric in zip(panels, findings.main_metrics, strict=True):
+        for place, row in enumerate(findings.rows):
+            low, high = findings.interval(row, metric)
+            axes.hlines(place, 100 * low, 100 * high, color=_style(row)["color"])
+            axes.plot(100 * row.mean(metric), place, **_style(row))
+        for place, paper in enumerate(findings.published, len(findings.rows)):
+            if metric in paper.figures:
+                axes.plot(100 * paper.figures[metric], place, "o", color="0.3", fillstyle="none")
+        axes.set_xlabel(f"{metric_title(metric)}, %")
+        _clip_to_contenders(findings, metric, axes.set_xlim)
+    panels[0].set_yticks(range(len(labels)), labels)
+    panels[0].set_ylim(len(labels) - 0.5, -0.5)
+    _name_outsiders(findings, figure)
+    return figure
+
+
+def _against_time(findings: Findings, rows: list[Row]) -> Figure:
+    figure, panels = _panels(findings, "training time, s", rows, lines=False)
+    for metric, axes in panels.items():
+        for row in _contenders(findings, rows):
+            axes.plot(max(row.training_seconds, 0.1), 100 * row.mean(metric), **_style(row))
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        low, high = axes.get_xlim()
+        minor = StrMethodFormatter("{x:g}") if high < 4 * low else NullFormatter()
+        axes.xaxis.set_minor_formatter(minor)
+    return figure
+
+
+def _learning(findings: Findings, rows: list[Row]) -> Figure:
+    figure, panels = _panels(findings, "epoch", rows, "validation ")
+    for metric, axes in panels.items():
+        for row in _contenders(findings, rows):
+            curve = enumerate(row.runs[0].result["curve"], 1)
+            points = [(n, 100 * epoch["valid"][metric]) for n, epoch in curve if "valid" in epoch]
+            axes.plot(*zip(*points, strict=True), **_style(row))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    return figure
+
+
+def _breakdown(findings: Findings, rows: list[Row], grouping: Grouping) -> Figure:
+    figure, panels = _panels(findings, grouping.title.lower(), rows)
+    for metric, axes in panels.items():
+        for row in _contenders(findings, rows):
+            means = grouping.means(row.earned(metric).mean(0))
+            axes.plot(grouping.names, 100 * means, **_style(row))
+    return figure
+
+
+def _sweep(findings: Findings, key: str) -> Figure:
+    rows = [findings.rows[0], *(row for row in findings.rows if row.entry.sweep == key)]
+    if all(isinstance(row.settings[key], int | float) for row in rows):
+        rows.sort(key=lambda row: row.settings[key])
+    values = [setting_text(row.settings[key]) for row in rows]
+    figure, panels = _panels(findings, key, [])
+    for metric, axes in panels.items():
+        lows, highs = zip(*(findings.interval(row, metric) for row in rows), strict=True)
+        axes.plot(values, [100 * row.mean(metric) for row in rows], "o-")
+        axes.vlines(values, [100 * low for low in lows], [100 * high for high in highs])
+    return figure
+
+
+def _panels(
+    findings: Findings, across: str, rows: list[Row], part: str = "", lines: bool = True
+) -> tuple[Figure, dict[str, Any]]:
+    """One panel per main metric, with a legend of `rows`."""
+    shown = _contenders(findings, rows)
+    figure = Figure((9, max(3.4, 0.5 + 0.2 * len(shown))), layout="constrained")
+    all_axes = figure.subplots(1, len(findings.main_metrics), squeeze=False)[0]
+    panels = dict(zip(findings.main_metrics, all_axes, strict=True))
+    for metric, axes in panels.items():
+        axes.set(xlabel=across, ylabel=f"{part}{metric_title(metric)}, %")
+    if shown:
+        plain: dict[str, Any] = {} if lines else {"linestyle": ""}
+        handles = [Line2D([], [], **_style(row) | plain) for row in shown]
+        figure.legend(handles, [row.label for row in shown], loc="outside right upper")
+        _name_outsiders(findings, figure, rows)
+    return figure, panels
+
+
+def _style(row: Row) -> dict[str, Any]:
+    colour = _COLOURS[row.family % len(_COLOURS)]
+    if row.reranked:
+        return {"color": colour, "marker": "*", "markersize": 11, "linestyle": "--"}
+    return {"color": colour, "marker": _MARKERS[row.family % len(_MARKERS)], "markersize": 5}
+
+
+def _contenders(findings: Findings, rows: list[Row]) -> list[Row]:
+    """A row far below the rest, such as Pop, would squeeze them into one point."""
+    metric = findings.main_metrics[0]
+    best = max(row.mean(metric) for row in findings.rows)
+    close = [row for row in findings.rows if row.mean(metric) >= best / 2]
+    return [row for row in rows if row in close] if len({r.family for r in close}) > 2 else rows
+
+
+def _clip_to_contenders(findings: Findings, metric: str, set_limits: Any) -> None:
+    ends = [
+        end for r in _contenders(findings, findings.rows) for end in findings.interval(r, metric)
+    ]
+    ends += [paper.figures[metric] for paper in findings.published if metric in paper.figures]
+    margin = 0.05 * (max(ends) - min(ends)) + 1e-4
+    set_limits(100 * (min(ends) - margin), 100 * (max(ends) + margin))
+
+
+def _name_outsiders(findings: Findings, figure: Figure, rows: list[Row] | None = None) -> None:
+    rows = rows or findings.rows
+    shown = _contenders(findings, rows)
+    if left_out := [row.label for row in rows if row not in shown]:
+        figure.supxlabel(f"Off the scale: {'; '.join(left_out)}", fontsize=8, color="0.35")

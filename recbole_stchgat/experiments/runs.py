@@ -1,0 +1,127 @@
+"""The runs of an experiment: each in a process and a folder of its own, and none done twice."""
+
+import hashlib
+import json
+import logging
+import multiprocessing
+import os
+import re
+import threading
+from collections.abc import Iterable
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from recbole_stchgat.catalogue import short_name
+from recbole_stchgat.data.corpus import Corpus
+from recbole_stchgat.data.named import load_corpus
+from recbole_stchgat.errors import Interrupted, UserError
+from recbole_stchgat.training.output import RANKS, RESULT
+from recbole_stchgat.training.rankings import Rankings
+from recbole_stchgat.training.request import Request
+
+RUNS = "runs"
+RESUME = "Interrupted. To go on from the last finished epoch, repeat the command."
+
+
+@dataclass(frozen=True)
+class Finished:
+    folder: Path
+    result: dict[str, Any]
+    rankings: Rankings
+
+
+@dataclass(frozen=True)
+class Failed:
+    reason: str
+
+
+class Runs:
+    """A run's folder is named by a hash of its settings, data and version.
+
+    So a finished run is found again, an unfinished one is resumed, and a changed one is new.
+    """
+
+    def __init__(self, output: Path, products: Iterable[str], quiet: bool = False) -> None:
+        """`products` are the names that the experiment will write in `output`."""
+        self.folder, self.quiet = output / RUNS, quiet
+        self._corpora: dict[str, Corpus] = {}
+        for name in products:
+            if (output / name).exists() and not self.folder.is_dir():
+                raise UserError(f"{output} holds a '{name}' of its own. Choose another --output.")
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UserError(
+                f"Cannot make {self.folder}: {error.strerror}. Choose another --output."
+            ) from error
+
+    def corpus(self, request: Request) -> Corpus:
+        if request.dataset not in self._corpora:
+            self._corpora[request.dataset] = load_corpus(request.dataset, request.settings)
+        return self._corpora[request.dataset]
+
+    def folder_of(self, request: Request) -> Path:
+        identity = json.dumps(request.identity(self.corpus(request).fingerprint), sort_keys=True)
+        name = re.sub(r"\W", "_", short_name(request.model))
+        return self.folder / f"{name}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+
+    def stored(self, request: Request) -> Finished | None:
+        """None also for a run whose files are damaged, so that it is done again."""
+        folder = self.folder_of(request)
+        try:
+            result = json.loads((folder / RESULT).read_bytes())
+            return Finished(folder, result, Rankings.read(folder / RANKS))
+        except (OSError, ValueError):
+            return None
+
+    def carry_out(self, request: Request) -> Finished | Failed:
+        """A fresh process measures its own memory, and takes no other run with it if it dies."""
+        if finished := self.stored(request):
+            return finished
+        placed = replace(request, output=self.folder_of(request), overwrite=True)
+        try:
+            with ProcessPoolExecutor(1, _context()) as process:
+                failure = process.submit(_work, placed, self.quiet).result()
+        except KeyboardInterrupt:
+            raise Interrupted(RESUME) from None
+        except BrokenProcessPool:
+            failure = "Its process was killed, perhaps for want of memory."
+        return self.stored(request) or Failed(failure)
+
+
+def _context() -> Any:
+    if "forkserver" not in multiprocessing.get_all_start_methods():
+        return multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["recbole_stchgat.experiments.preload"])
+    return context
+
+
+def _work(request: Request, quiet: bool) -> str:
+    """Returns why the run failed, if it did."""
+    from recbole_stchgat.training.run import carry_out
+
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    logger = logging.getLogger("recbole_stchgat")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.WARNING if quiet else logging.INFO)
+    if quiet:
+        request = replace(request, settings=request.settings | {"show_progress": False})
+    try:
+        carry_out(request)
+    except UserError as error:
+        return str(error)
+    except Exception as error:  # a model's own fault; its author needs the traceback
+        logger.exception("%s failed:", request.model)
+        return f"{type(error).__name__}: {error}"
+    return ""
+
+
+def _end_with_parent() -> None:
+    """A run that outlived a killed experiment would share its folder with the resumed one."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

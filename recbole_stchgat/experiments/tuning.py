@@ -1,0 +1,64 @@
+"""Tuning: trials on validation, and then one run of the winner."""
+
+import logging
+import shutil
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from recbole_stchgat.errors import UserError
+from recbole_stchgat.experiments.objective import as_objective
+from recbole_stchgat.experiments.plan import Plan
+from recbole_stchgat.experiments.progress import Progress
+from recbole_stchgat.experiments.report.trials import PRODUCTS, Trial, write_trials
+from recbole_stchgat.experiments.runs import Failed, Finished, Runs
+from recbole_stchgat.experiments.search import Search
+from recbole_stchgat.files import write_bytes
+from recbole_stchgat.training.output import MODEL
+
+logger = logging.getLogger(__name__)
+BEST = "best.yaml"
+
+
+def tune(plan: Plan, output: Path) -> str:
+    """Resuming is replaying: the search is seeded, and finds its finished trials on disk."""
+    request, trials = plan.request, []
+    runs, progress = Runs(output, [BEST, *PRODUCTS]), Progress(["trial"] * plan.trials)
+    runs.corpus(request)
+
+    def objective(point: dict[str, Any], _: Any) -> dict[str, Any]:
+        progress.begin(Search.params2str(point))
+        trial = Trial(point, _attempt(plan, runs, point))
+        trials.append(trial)
+        progress.end("trial", trial.seconds)
+        if isinstance(trial.outcome, Failed):
+            logger.warning("The trial failed, and the search goes on: %s", trial.outcome.reason)
+        return as_objective(request.model, trial.valid, request.settings["valid_metric"])
+
+    search = Search(objective, plan.space, plan.algorithm, plan.trials, request.settings["seed"])
+    search.run()
+    metric = request.settings["valid_metric"].lower()
+    best = max(trials, key=lambda trial: trial.valid.get(metric, -1))
+    if isinstance(best.outcome, Failed):
+        raise UserError(f"Every trial failed. The first: {best.outcome.reason}")
+
+    winner = request.with_settings(best.point)
+    settings = {"model": winner.model} | winner.changes() | best.point
+    write_bytes(output / BEST, yaml.safe_dump(settings, sort_keys=False).encode())
+    logger.info("The winner: %s", Search.params2str(best.point))
+    final = best.outcome if winner.stage == "valid" else runs.carry_out(winner)
+    text = write_trials(request, trials, best, final, output)
+    if isinstance(final, Failed):
+        raise UserError(f"The winner is in {output / BEST}, but its run failed: {final.reason}")
+    return f"{text}\nThe best settings are {output / BEST}, for --config_files."
+
+
+def _attempt(plan: Plan, runs: Runs, point: dict[str, Any]) -> Finished | Failed:
+    try:
+        outcome = runs.carry_out(plan.request.with_settings(point).at_stage("valid"))
+    except UserError as error:  # settings that are each valid, but not together
+        return Failed(str(error))
+    if isinstance(outcome, Finished):  # only its figures are needed, and there may be hundreds
+        shutil.rmtree(outcome.folder / MODEL, ignore_errors=True)
+    return outcome
