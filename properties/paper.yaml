@@ -9,6 +9,7 @@ neighbours: 8                # Not given in the paper.
 neighbour_vectors: attention # Neighbours are pooled by equations 6 to 8, with gradient.
 last_click_query: false      # The session mean alone queries the readout.
 eras: 0                      # Not in the paper.
+successor_items: 0           # Nor these.
 gamma: 1.0                   # Not given in the paper.
 contrastive_weight: 0.1      # The paper's 0.001 on a sum over a batch of 100.
 negatives: ~                 # The full softmax.

@@ -63,7 +63,7 @@ _RULES = {
         "spatial_layers temporal_layers n_layers num_layers": _whole(1, 16),
         "max_window neighbours global_neighbours": _whole(1, 100),
         "hops": _whole(1, 2),
-        "stopping_step warmup_steps": _whole(0, 10**9),
+        "stopping_step warmup_steps successor_items": _whole(0, 10**9),
         "eras": _whole(0, 100),
         "rerank_candidates": _whole(2, 1000),
         "threads": _whole(1, 1024).or_none(),

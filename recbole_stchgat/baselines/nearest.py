@@ -42,7 +42,7 @@ class NearestSessions(SequentialRecommender):
         is_last = np.zeros(len(clicks.values), bool)
         is_last[self.history.postings.values] = True
         self.last_clicks = Ragged(np.arange(len(is_last)), clicks.offsets).where(is_last)
-        self.counts = np.bincount(dataset.sessions.items, minlength=self.n_items)
+        self.counts = dataset.clicks_of_item
 
     def with_history(self, history: History) -> Self:
         return type(self)(self.config, self.dataset.over(history))

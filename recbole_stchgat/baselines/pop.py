@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from recbole.data.interaction import Interaction
 from recbole.model.abstract_recommender import SequentialRecommender
@@ -23,7 +22,7 @@ class Pop(SequentialRecommender):
 
     def __init__(self, config: Any, dataset: SessionDataset) -> None:
         super().__init__(config, dataset)
-        counts = np.bincount(dataset.sessions.items, minlength=self.n_items)
+        counts = dataset.clicks_of_item
         self.shares = torch.from_numpy(counts / counts.max()).to(self.device, torch.float32)
 
     def full_sort_predict(self, interaction: Interaction) -> Tensor:

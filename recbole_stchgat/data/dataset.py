@@ -89,6 +89,11 @@ class SessionDataset(SequentialDataset):
         horizons = np.minimum(self.history.horizons(self.sessions.starts), cap)
         return Prefixes.before_each_click(self.sessions, len(self.tokens), horizons)
 
+    @cached_property
+    def clicks_of_item(self) -> Ints:
+        """For a training set, in which every item is known."""
+        return np.bincount(self.sessions.items, minlength=self.item_num)
+
     def batch(self, rows: Ints | slice) -> Batch:
         return self.prefixes.batch(rows, self.max_item_list_len)
 

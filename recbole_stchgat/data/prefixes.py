@@ -34,6 +34,10 @@ class Batch:
         """The items without their padding."""
         return Ragged.from_lengths(self.items[self.filled], self.lengths)
 
+    @property
+    def last_items(self) -> Ints:
+        return self.items[np.arange(len(self)), self.lengths - 1]
+
     def without_targets(self) -> "Batch":
         return replace(self, targets=np.zeros_like(self.targets))
 

@@ -49,8 +49,9 @@ class NextClickModel(SequentialRecommender):
         self.eras = Eras(size, recipe.eras) if recipe.eras else None
         self.sampler = None
         if recipe.negatives is not None and recipe.negatives < self.n_items:
-            counts = np.bincount(dataset.sessions.items, minlength=self.n_items)
-            self.sampler = NegativeSampler(counts, recipe.negatives, recipe.negative_power)
+            self.sampler = NegativeSampler(
+                dataset.clicks_of_item, recipe.negatives, recipe.negative_power
+            )
 
     def encode(self, batch: Batch, *extra_items: Ints) -> Encoding:
         """Each prefix's vector. `extra_items` are looked up in the same read of the table."""
@@ -63,7 +64,7 @@ class NextClickModel(SequentialRecommender):
         batch = self.dataset.read(interaction)
         if self.sampler is None:
             encoding = self.encode(batch)
-            queries = self._queries(encoding, batch)
+            queries = self.queries(encoding, batch)
             scores = (queries @ self.items.all()[1:].T).to(queries.dtype)
             loss = full_loss(scores, to_device(batch.targets - 1, scores.device), self.gamma)
         else:
@@ -71,7 +72,7 @@ class NextClickModel(SequentialRecommender):
             encoding = self.encode(batch, exact.values, negatives.items)
             exact_vectors, negative_vectors = encoding.extras
             log_p = sampled_log_probability(
-                self._queries(encoding, batch), exact, exact_vectors, negatives, negative_vectors
+                self.queries(encoding, batch), exact, exact_vectors, negatives, negative_vectors
             )
             loss = adaptive_weight(log_p, self.gamma or 0).mean()
         return loss if encoding.side_loss is None else loss + encoding.side_loss()
@@ -79,15 +80,16 @@ class NextClickModel(SequentialRecommender):
     def full_sort_predict(self, interaction: Interaction) -> Tensor:
         """[prefixes, items]."""
         batch = self.dataset.read(interaction)
-        return self._queries(self.encode(batch), batch) @ self.items.all().T
+        return self.queries(self.encode(batch), batch) @ self.items.all().T
 
     def predict(self, interaction: Interaction) -> Tensor:
         """[prefixes]: the score of each row's own item."""
         batch = self.dataset.read(interaction)
         encoding = self.encode(batch, batch.targets)
-        return (self._queries(encoding, batch) * encoding.extras[0]).sum(1)
+        return (self.queries(encoding, batch) * encoding.extras[0]).sum(1)
 
-    def _queries(self, encoding: Encoding, batch: Batch) -> Tensor:
+    def queries(self, encoding: Encoding, batch: Batch) -> Tensor:
+        """The vectors that meet the item table."""
         sessions, recipe = encoding.sessions, self.recipe
         if recipe.cosine_scale is not None:
             sessions = recipe.cosine_scale * unit(sessions)

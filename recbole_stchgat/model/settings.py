@@ -42,6 +42,8 @@ class ModelSettings(Recipe):
     table_refreshes: int
     last_click_query: bool
     use_dwell: bool
+    successor_items: int
+    successor_weight: float
     use_adaptive_weight: bool
     gamma: float
     use_contrastive: bool

@@ -26,6 +26,7 @@ from recbole_stchgat.model.neighbours import AttendedSessions, Neighbours, Sessi
 from recbole_stchgat.model.readout import Readout
 from recbole_stchgat.model.settings import ModelSettings
 from recbole_stchgat.model.spatial import SpatialBranch
+from recbole_stchgat.model.successors import Successors
 from recbole_stchgat.model.temporal import TemporalBranch
 
 _NONE = np.empty(0, np.int64)
@@ -45,7 +46,7 @@ class STCHGAT(NextClickModel):
         self.settings, size = settings, settings.embedding_size
         self.gamma = settings.gamma if settings.use_adaptive_weight else None
 
-        self.spatial = self.temporal = self.categories = None
+        self.spatial = self.temporal = self.categories = self.successors = None
         if settings.use_spatial:
             self.spatial = SpatialBranch(size, settings.spatial_layers)
         if settings.use_spatial and settings.use_categories:
@@ -61,6 +62,8 @@ class STCHGAT(NextClickModel):
         )
         if settings.cosine_scale is not None:
             self.readout.start_positive()
+        if settings.successor_items:
+            self.successors = Successors(size, dataset.clicks_of_item, settings.successor_items)
         self._use_history(dataset.history)
 
     def with_history(self, history: History) -> "STCHGAT":
@@ -118,3 +121,9 @@ class STCHGAT(NextClickModel):
 
         has_contrast = settings.use_contrastive and settings.use_spatial
         return Encoding(sessions, extras, contrast if has_contrast else None)
+
+    def queries(self, encoding: Encoding, batch: Batch) -> Tensor:
+        queries = super().queries(encoding, batch)
+        if self.successors is None:
+            return queries
+        return queries + self.settings.successor_weight * self.successors(batch.last_items)

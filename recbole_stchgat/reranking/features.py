@@ -37,11 +37,10 @@ class Features:
         log_p = scores.cpu().log_softmax(1).clamp_min(-30)
         rank = torch.arange(1.0, log_p.shape[1] + 1).log().expand_as(log_p)
         own, of_prefix = _own(batch.items, batch.times, batch.lengths, candidates.numpy())
-        last = batch.items[np.arange(len(batch)), batch.lengths - 1]
         context = [
             torch.from_numpy(of_prefix),
             log_p[:, :1],
-            self.of_item[last][:, [0, 3, -1]],  # its count, its recent count, its repeat rate
+            self.of_item[batch.last_items][:, [0, 3, -1]],  # count, recent count, repeat rate
         ]
         columns = [
             torch.stack([log_p, log_p.exp(), rank], 2),

@@ -4,6 +4,7 @@ It shares only the weights, the LDA categories and the random draws with the pro
 """
 
 import math
+from collections import Counter
 
 import torch
 from torch.nn.functional import leaky_relu
@@ -127,6 +128,11 @@ class Reference:
             for era, vector in enumerate(self.model.eras.vectors):
                 share = max(0, 1 - abs(moment * (settings.eras - 1) - era))
                 s = s + settings.era_weight * share * vector / vector.norm()
+        counts = Counter(item for items, _ in self.past for item in items)
+        favourites = sorted(counts, key=lambda item: (-counts[item], item))
+        if (last := clicks[-1]) in favourites[: settings.successor_items]:
+            vector = self.model.successors.vectors[favourites.index(last)]
+            s = s + settings.successor_weight * counts[last] / (counts[last] + 100) * vector
         scores = {item: s @ self.embedding(item) for item in range(1, self.model.n_items)}  # [17]
         return scores, mean(list(spatial.values())), mean(list(temporal.values()))
 

@@ -16,7 +16,7 @@ SMALL = {
     "category_top_items": 2,
     "neighbours": 3,
 }
-RECIPE = SMALL | {"negatives": 6, "cosine_scale": 4.0, "topic_sessions": 3}
+RECIPE = SMALL | {"negatives": 6, "cosine_scale": 4.0, "topic_sessions": 3, "successor_items": 7}
 CASES = {
     "recipe": (None, RECIPE),
     "paper": ("paper", SMALL),
@@ -35,6 +35,7 @@ CASES = {
             ("last_click_query", False),
             ("use_dwell", True),
             ("eras", 0),
+            ("successor_items", 0),
             ("input_dropout", 0.0),
             ("temporal_layers", 2),
             ("max_window", 1),

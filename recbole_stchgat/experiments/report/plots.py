@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from recbole_stchgat.experiments.report.findings import Findings
 from recbole_stchgat.experiments.report.groups import Grouping
@@ -61,8 +61,9 @@ def _against_time(findings: Findings, rows: list[Row]) -> Figure:
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         low, high = axes.get_xlim()
-        minor = StrMethodFormatter("{x:g}") if high < 4 * low else NullFormatter()
-        axes.xaxis.set_minor_formatter(minor)
+        axes.set_xlim(low / 1.5, high * 1.5)  # so that some of these ticks are in view
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if high > 20 * low else (1, 2, 5)))
+        axes.xaxis.set_minor_formatter(NullFormatter())
     return figure
 
 
