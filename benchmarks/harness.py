@@ -14,6 +14,10 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+import torch
+
+from recbole_stchgat.hardware import has_bfloat16
+
 RESULTS = Path(__file__).parent / "results"
 Figures = dict[str, Any]
 
@@ -36,6 +40,7 @@ def hardware() -> Figures:
     return {
         "cpu": names[0] if names else platform.processor(),
         "cores": os.cpu_count(),
+        "bfloat16": has_bfloat16(torch.device("cpu")),
         "python": platform.python_version(),
     } | {library: version(library) for library in ("torch", "recbole", "numpy")}
 

@@ -90,9 +90,9 @@ def short_fit() -> Figures:
     ).network
 
 
-def whole_run(rerank: bool) -> Figures:
-    """From files to test result, with no cached topics."""
-    result = run("diginetica", config_dict={"rerank": rerank, "data_path": f"data-{rerank}"})
+def default_run() -> Figures:
+    """From files to test result, re-ranker included, with no cached topics."""
+    result = run("diginetica", config_dict={"data_path": "fresh"})
     figures = {name: result["test"][name] for name in ("hit@20", "mrr@20")}
     return figures | result["seconds"] | {"peak_rss_mb": result["peak_rss_mb"]}
 
@@ -173,7 +173,7 @@ MEASUREMENTS = {
         use_adaptive_weight=False,
         enable_amp=False,
     ),
-    "STAMP_bfloat16": partial(epoch, "diginetica", "STAMP", STOCK_STEPS, enable_amp=True),
+    "STAMP_recipe": partial(epoch, "diginetica", "STAMP", 100, recipe=True),
     "STAMP_reusing_memory": stamp_reusing_memory,
     "matrix_products": matrix_products,
     "ours_yoochoose": partial(epoch, "yoochoose1_64", "STCHGAT", None),
@@ -183,8 +183,7 @@ MEASUREMENTS = {
     "evaluation": evaluation,
     "command_line": command_line,
     "short_fit": short_fit,
-    "network_run": partial(whole_run, rerank=False),
-    "default_run": partial(whole_run, rerank=True),
+    "default_run": default_run,
 }
 
 
@@ -192,26 +191,20 @@ def ratios(figures: Figures) -> Figures:
     def faster(ours: str, peer: str) -> float:
         return figures[peer]["epoch_s"] / figures[ours]["epoch_s"]
 
-    stamp, srgnn, network = (
-        figures["STAMP"]["epoch_s"],
-        figures["SRGNN"]["epoch_s"],
-        figures["network_run"],
-    )
+    stamp, srgnn = figures["STAMP"]["epoch_s"], figures["SRGNN"]["epoch_s"]
+    whole = figures["default_run"]["total"]
     return {
         **{f"epoch, times {peer}": faster("ours", peer) for peer in ("STAMP", "SRGNN", "GRU4Rec")},
         "epoch in float32, times STAMP": faster("ours_float32", "STAMP"),
         "epoch, times STAMP reusing its memory": faster("ours", "STAMP_reusing_memory"),
-        "epoch, times STAMP in bfloat16": faster("ours", "STAMP_bfloat16"),
+        "epoch, times STAMP with our recipe": faster("ours", "STAMP_recipe"),
         "epoch with the full softmax in float32, times STAMP": faster("ours_full_softmax", "STAMP"),
         "Yoochoose epoch, times STAMP": faster("ours_yoochoose", "STAMP_yoochoose"),
         "step over its matrix products": figures["ours"]["step_ms"]
         / figures["matrix_products"]["step_ms"],
         "short fit, in STAMP epochs": figures["short_fit"]["seconds"] / stamp,
-        "network run, in SRGNN epochs": network["total"] / srgnn,
-        "default run, in SRGNN epochs": figures["default_run"]["total"] / srgnn,
-        "two LDA fits, share of the network run": 2
-        * figures["topics"]["seconds"]
-        / network["total"],
+        "default run, in SRGNN epochs": whole / srgnn,
+        "two LDA fits, share of the run": 2 * figures["topics"]["seconds"] / whole,
         **{
             f"{name}, times RecBole": figures[name]["recbole_s"] / figures[name]["ours_s"]
             for name in ("data_set", "evaluation")

@@ -7,6 +7,7 @@ import pytest
 
 from recbole_stchgat import Recommender
 from recbole_stchgat.data.prepared import read_corpus
+from recbole_stchgat.training.rankings import Rankings
 
 FOLDERS = sorted((Path(__file__).parent / "stored").glob("format-*"))
 
@@ -21,3 +22,4 @@ def test_it_opens_and_recommends_as_it_did(folder):
     assert recommender.scorer.head is not None
     result = recommender.recommend(expected["session"], 5)
     assert dict(result) == pytest.approx(dict(expected["recommendations"]), abs=1e-4)
+    assert Rankings.read(folder / "ranks").means(-1, 6) == expected["test"]
