@@ -11,7 +11,7 @@ from torch import Tensor
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.ragged import Ints, Ragged
 from recbole_stchgat.model.items import ItemTable
-from recbole_stchgat.model.links import Links
+from recbole_stchgat.model.links import Links, take
 from recbole_stchgat.model.memo import Memoising
 from recbole_stchgat.model.temporal import HGATLayer
 
@@ -69,5 +69,7 @@ class SessionTable(Neighbours):
                 self.memos["means"] = Links(self.members, len(items), items.device).mean(items)
             self.age = 0
         self.age += rows
-        means = self.memos["means"]
-        return Neighbourhood(self.sessions(clicks), np.empty(0, np.int64), lambda *_: means)
+        # The table is far beyond a CPU's cache. One prefetching read beats four scattered ones.
+        means = take(self.memos["means"], self.sessions(clicks).ravel().clip(0))
+        slots = np.where(clicks < 0, -1, np.arange(clicks.size).reshape(clicks.shape))
+        return Neighbourhood(slots, np.empty(0, np.int64), lambda *_: means)
