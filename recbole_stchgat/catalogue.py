@@ -12,9 +12,12 @@ _BUNDLED = (
     "NextItNet NPE RepeatNet SASRec SASRecCPR SHAN SINE SRGNN STAMP TransRec"
 ).split()
 _NEED_ITEM_FEATURES = "DIEN DIN FDSA GRU4RecF GRU4RecKG KSR S3Rec SASRecF".split()
-_BASELINES = "GCEGNN Pop STAN VSKNN".split()
-# Their scores are one vector per prefix times the item table, however much padding there is.
-TAKE_RECIPE = "CORE GCEGNN GCSAN GRU4Rec NARM SASRec SRGNN STAMP".split()
+_NETWORKS = "COTREC GCEGNN HCCF HIDE SHARE STAM TMIGNN".split()
+_BASELINES = [*_NETWORKS, "Pop", "STAN", "VSKNN"]
+# Of RecBole's, those that score by one vector per prefix, however much padding there is.
+TAKE_RECIPE = sorted(_NETWORKS + "CORE GCSAN GRU4Rec NARM SASRec SRGNN STAMP".split())
+# These are not the models of their papers, and every report says so.
+_CAVEATS = {"HCCF": "adapted", "STAM": "adapted", "TMIGNN": "reconstructed"}
 MODELS = {
     "STCHGAT": "recbole_stchgat.model.stchgat",
     **{name: f"recbole_stchgat.baselines.{name.lower()}" for name in _BASELINES},
@@ -51,6 +54,16 @@ def short_name(name: str) -> str:
     return name.replace(":", ".").rpartition(".")[2]
 
 
+def caveat(name: str, has_times: bool = True) -> str:
+    """What must follow a model's name wherever its figures are shown.
+
+    >>> caveat("TMIGNN", has_times=False), caveat("STAMP")
+    (' (reconstructed, order only)', '')
+    """
+    order_only = ", order only" if name == "TMIGNN" and not has_times else ""
+    return f" ({_CAVEATS[name]}{order_only})" if name in _CAVEATS else ""
+
+
 def model_class(name: str) -> Any:
     # Not RecBole's `get_model`: it misses our model, and in 1.2.0 imports an undeclared package.
     import torch
@@ -70,8 +83,9 @@ def model_defaults(name: str, recipe: bool = False) -> dict[str, Any]:
     own = read_properties("run", name) if name in _BASELINES else _stock_defaults(name)
     if name not in TAKE_RECIPE:
         return own
-    has_dropout = name in _BUNDLED and any("dropout" in key for key in own)
-    return _with_switch(own, recipe, has_dropout)
+    if name in _BUNDLED and any("dropout" in key for key in own):
+        own["with_recipe"] = {"input_dropout": 0.0}
+    return _with_switch(own, recipe)
 
 
 def _stock_defaults(name: str) -> dict[str, Any]:
@@ -88,11 +102,9 @@ def _user_defaults(name: str, recipe: bool) -> dict[str, Any]:
         if MODELS.get(parent.__name__) == parent.__module__:
             return model_defaults(parent.__name__, recipe)
     own = read_properties("run") | {"loss_type": "CE"}
-    return _with_switch(own, recipe, has_dropout=False) if has_plain_forward(model) else own
+    return _with_switch(own, recipe) if has_plain_forward(model) else own
 
 
-def _with_switch(own: dict[str, Any], recipe: bool, has_dropout: bool) -> dict[str, Any]:
-    if not recipe:
-        return own | {"recipe": False}
-    dropout = {"input_dropout": 0.0} if has_dropout else {}
-    return own | read_properties("recipe") | dropout | {"recipe": True}
+def _with_switch(own: dict[str, Any], recipe: bool) -> dict[str, Any]:
+    exceptions = own.pop("with_recipe", {})
+    return own | (read_properties("recipe") | exceptions if recipe else {}) | {"recipe": recipe}

@@ -19,11 +19,12 @@ from recbole_stchgat.data.ragged import Ints, Ragged
 from recbole_stchgat.data.transform import Graph, GraphTransform
 from recbole_stchgat.model.base import Encoding, NextClickModel
 from recbole_stchgat.model.links import Links, take, to_device
-from recbole_stchgat.model.ops import dropout, project
+from recbole_stchgat.model.ops import Dropout, project
 from recbole_stchgat.model.readout import Readout
 from recbole_stchgat.model.settings import Recipe
+from recbole_stchgat.model.temporal import SLOPE
 
-SLOPE, REACH = 0.2, 3
+REACH = 3
 SELF, OUT, IN, BOTH = range(4)
 
 
@@ -40,14 +41,13 @@ class GCEGNN(NextClickModel):
         self.neighbours, self.counts = global_graph(
             dataset.sessions.clicks, self.n_items, config["global_neighbours"]
         )
-        self.global_dropout = config["global_dropout"]
+        self.drop = Dropout(config["global_dropout"])
         self.a = nn.Parameter(torch.empty(4, size))
         self.hops = nn.ModuleList(
             GlobalHop(size, config["hop_dropout"]) for _ in range(config["hops"])
         )
         self.readout = Readout(size, self.max_seq_length, last_click=False, dwell=False)
-        for weight in self.parameters():
-            nn.init.uniform_(weight, -(size**-0.5), size**-0.5)
+        self.start_uniform()
         if self.recipe.cosine_scale is not None:
             self.readout.start_positive()
 
@@ -70,7 +70,7 @@ class GCEGNN(NextClickModel):
                 hop(own, others, take(means, prefixes[k + 1]), branches[k], self.counts)
                 for k, (own, others) in enumerate(pairwise(states))
             ]
-        context = dropout(states[0], self.global_dropout * self.training)
+        context = self.drop(states[0])
         return Encoding(self.readout(self._local(nodes, graph) + context, graph), extras)
 
     def _local(self, nodes: Tensor, graph: Graph) -> Tensor:
@@ -90,7 +90,7 @@ class GlobalHop(nn.Module):
 
     def __init__(self, size: int, rate: float) -> None:
         super().__init__()
-        self.rate = rate
+        self.drop = Dropout(rate)
         self.w4 = nn.Parameter(torch.empty(size + 1, size))
         self.w5 = nn.Parameter(torch.empty(2 * size, size))
         self.q = nn.Parameter(torch.empty(size))
@@ -99,34 +99,30 @@ class GlobalHop(nn.Module):
         self, own: Tensor, others: Tensor, means: Tensor, edges: Ragged, counts: Ints
     ) -> Tensor:
         """`others` and `means` have a row per edge. `edges` lists their places in `counts`."""
-        links = Links(Ragged(np.arange(len(others)), edges.offsets), len(others), own.device)
+        links = Links(edges.places_in_order(), len(others), own.device)
         weights = to_device(counts[edges.values], own.device).to(own.dtype)
         hidden = project(means * others, self.w4[:-1]).addr_(weights, self.w4[-1])
         gathered = links.sum(others, links.softmax(leaky_relu(hidden, SLOPE, True) @ self.q))
-        both = dropout(torch.cat([own, gathered], 1), self.rate * self.training)
-        return project(both, self.w5).relu()
+        return project(self.drop(torch.cat([own, gathered], 1)), self.w5).relu()
 
 
 def local_graph(graph: Graph) -> tuple[Ragged, Ints]:
     """Each node's links to itself and to the items next to it, and the kind of each link."""
-    count, clicks = len(graph.items.values), graph.clicks.values
-    steps = ((graph.steps_back[:-1] > 0) & (clicks[:-1] != clicks[1:])).nonzero()[0]
-    before, after = clicks[steps], clicks[steps + 1]
+    count, (before, after) = len(graph.items.values), graph.clicks.pairs(1)
     outward, inward = before * count + after, after * count + before
-    keys = np.unique(np.concatenate([np.arange(count) * (count + 1), outward, inward]))
+    edges = Ragged.from_keys(
+        np.concatenate([np.arange(count) * (count + 1), outward, inward]), count
+    )
+    keys = edges.owners * count + edges.values
     kinds = OUT * np.isin(keys, outward) + IN * np.isin(keys, inward)
-    return Ragged.from_lengths(keys % count, np.bincount(keys // count)), kinds
+    return edges, np.where(edges.owners == edges.values, SELF, kinds)
 
 
 def global_graph(clicks: Ragged, item_count: int, keep: int) -> tuple[Ragged, Ints]:
     """Each item's `keep` heaviest neighbours, and how often each was within `REACH` clicks."""
-    items, session = clicks.values, clicks.owners
-    near = [(session[:-gap] == session[gap:]).nonzero()[0] for gap in range(1, REACH + 1)]
-    first = items[np.concatenate(near)]
-    second = items[np.concatenate([places + gap for gap, places in enumerate(near, 1)])]
+    first, second = np.concatenate([clicks.pairs(gap) for gap in range(1, REACH + 1)], 1)
     pairs = coo_array((np.ones(len(first), np.int64), (first, second)), (item_count, item_count))
-    counts = (pairs + pairs.T).tocsr()
-    lists = Ragged(counts.indices.astype(np.int64), counts.indptr.astype(np.int64))
-    order = np.lexsort((lists.values, -counts.data, lists.owners))
-    is_kept = np.arange(len(order)) - lists.offsets[lists.owners] < keep
-    return Ragged(lists.values[order], lists.offsets).where(is_kept), counts.data[order][is_kept]
+    counts = (pairs + pairs.T).tocsr().sorted_indices()
+    lists = Ragged.of_matrix(counts)
+    kept = lists.places_in_order().best(counts.data, np.full(item_count, keep))
+    return kept.lookup(lists.values), counts.data[kept.values]

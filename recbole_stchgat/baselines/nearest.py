@@ -14,7 +14,7 @@ from torch import Tensor
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.prefixes import Batch
-from recbole_stchgat.data.ragged import Floats, Ints, Ragged
+from recbole_stchgat.data.ragged import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class NearestSessions(SequentialRecommender):
         clicks = self.history.sessions.clicks
         is_last = np.zeros(len(clicks.values), bool)
         is_last[self.history.postings.values] = True
-        self.last_clicks = Ragged(np.arange(len(is_last)), clicks.offsets).where(is_last)
+        self.last_clicks = clicks.places_in_order().where(is_last)
         self.counts = dataset.clicks_of_item
 
     def with_history(self, history: History) -> Self:

@@ -8,7 +8,7 @@ from recbole.data.interaction import Interaction
 
 from recbole_stchgat.data.prefixes import Batch
 
-HORIZON = "horizon"
+HORIZON, SESSION = "horizon", "session_number"
 # Every session plays the same user. A model with user vectors (FPMC, say) then has one that is
 # trained, where a vector per session would still be noise for each new session.
 ANONYMOUS = 1
@@ -34,6 +34,7 @@ class Fields:
             self.length: batch.lengths,
             self.item: batch.targets,
             HORIZON: batch.horizons,
+            SESSION: batch.sessions,
         }
         return Interaction({name: torch.from_numpy(column) for name, column in columns.items()})
 
@@ -52,4 +53,5 @@ class Fields:
             lengths=interaction[self.length].cpu().numpy(),
             horizons=column(HORIZON, items.shape[:1], default_horizon),
             targets=column(self.item, items.shape[:1], 0),
+            sessions=column(SESSION, items.shape[:1], 0),
         )

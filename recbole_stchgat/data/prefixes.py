@@ -18,6 +18,7 @@ class Batch:
     lengths: Ints
     horizons: Ints
     targets: Ints  # 0 where the target is unknown
+    sessions: Ints  # the number of each row's session in its own data set
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -82,4 +83,4 @@ class Prefixes:
         places = ((stop - lengths)[:, None] + np.arange(limit))[filled]
         items, times = np.zeros(filled.shape, np.int64), np.zeros(filled.shape)
         items[filled], times[filled] = self.known.items[places], self.known.times[places]
-        return Batch(items, times, lengths, self.horizons[session], self.targets[rows])
+        return Batch(items, times, lengths, self.horizons[session], self.targets[rows], session)

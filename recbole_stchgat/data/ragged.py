@@ -1,7 +1,7 @@
 """Lists of integer lists, stored flat. Sessions, hyperedges and indexes all have this shape."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numba import njit
@@ -39,6 +39,17 @@ class Ragged:
         """List `i` is `range(starts[i], stops[i])`."""
         return cls(*_ranges(starts, stops))
 
+    @classmethod
+    def from_keys(cls, keys: Ints, count: int) -> Self:
+        """`count` rising lists without repeats. The key `i * count + v` puts `v` into list `i`."""
+        owners, values = np.divmod(np.unique(keys), count)
+        return cls.from_lengths(values, np.bincount(owners, minlength=count))
+
+    @classmethod
+    def of_matrix(cls, matrix: Any) -> Self:
+        """The columns that each row of a CSR matrix holds."""
+        return cls(matrix.indices.astype(np.int64), matrix.indptr.astype(np.int64))
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
@@ -57,6 +68,33 @@ class Ragged:
     def lookup(self, table: Ints) -> "Ragged":
         """The same lists, with each value `v` replaced by `table[v]`."""
         return Ragged(table[self.values], self.offsets)
+
+    def places_in_order(self) -> "Ragged":
+        """The same lists, with each value replaced by its flat index."""
+        return Ragged(np.arange(len(self.values)), self.offsets)
+
+    def select(self, lists: Ints) -> "Ragged":
+        return Ragged.ranges(self.offsets[lists], self.offsets[lists + 1]).lookup(self.values)
+
+    def tails(self, count: int) -> "Ragged":
+        """The last `count` values of each list."""
+        stops = self.offsets[1:]
+        return Ragged.ranges(np.maximum(self.offsets[:-1], stops - count), stops).lookup(
+            self.values
+        )
+
+    def best(self, merits: Any, counts: Ints) -> "Ragged":
+        """Of each list, its count of the values with most merit. The earlier wins a tie."""
+        owners = self.owners
+        order = np.lexsort((-merits, owners))
+        is_kept = np.arange(len(order)) - self.offsets[owners] < counts[owners]
+        return Ragged(self.values[order], self.offsets).where(is_kept)
+
+    def pairs(self, gap: int) -> tuple[Ints, Ints]:
+        """The values that stand `gap` places before another in their list, and those others."""
+        owners = self.owners
+        first = (owners[:-gap] == owners[gap:]).nonzero()[0]
+        return self.values[first], self.values[first + gap]
 
     def head(self, count: int) -> "Ragged":
         return Ragged(self.values[: self.offsets[count]], self.offsets[: count + 1])

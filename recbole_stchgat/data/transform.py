@@ -36,6 +36,10 @@ class Graph:
     hypergraph: Hypergraph | None
     neighbours: Ints | None  # [nodes, m]: clicks of the history, newest first, -1 for none
 
+    @property
+    def last_nodes(self) -> Ints:
+        return self.clicks.values[self.clicks.offsets[1:] - 1]
+
 
 @dataclass
 class GraphTransform:
@@ -76,10 +80,10 @@ class GraphTransform:
         return Hypergraph(windows.followed_by(edges), self.categories.top_items[used], rows)
 
 
-def sliding_windows(clicks: Ragged, steps_back: Ints, max_window: int) -> Ragged:
-    """The distinct nodes of every run of 1 to `max_window` consecutive clicks."""
-    starts, extra = (np.arange(max_window) <= steps_back[:, None]).nonzero()
-    return Ragged.ranges(starts, starts + extra + 1).lookup(clicks.values).distinct()[0]
+def sliding_windows(clicks: Ragged, steps_back: Ints, max_window: int, shortest: int = 1) -> Ragged:
+    """The distinct nodes of every run of `shortest` to `max_window` consecutive clicks."""
+    starts, extra = (np.arange(shortest - 1, max_window) <= steps_back[:, None]).nonzero()
+    return Ragged.ranges(starts, starts + extra + shortest).lookup(clicks.values).distinct()[0]
 
 
 def dwell_buckets(times: Floats, steps_back: Ints) -> Ints:

@@ -1,7 +1,7 @@
 """Everyday operations in the forms that are fast on a CPU."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 _ROW_STEP = 128
 
@@ -32,3 +32,12 @@ def dropout(vectors: Tensor, rate: float) -> Tensor:
     words = torch.empty(-(-vectors.numel() // 8), dtype=torch.int64, device=vectors.device)
     noise = words.random_(-(2**63), None).view(torch.uint8)[: vectors.numel()]
     return vectors * noise.view_as(vectors).to(vectors.dtype).ge_(cut).mul_(256 / (256 - cut))
+
+
+class Dropout(nn.Module):
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return dropout(vectors, self.rate) if self.training else vectors

@@ -56,10 +56,14 @@ def sampled_log_probability(
     drawn = negatives.items[column] == exact.values
     skip = to_device(exact.owners[drawn], device), to_device(column[drawn], device)
     bias = to_device(negatives.log_weights, device).to(sessions.dtype)
-    rest = LogPartition.apply(sessions, negative_vectors, bias, skip)
-
-    links = Links(Ragged(np.arange(count), exact.offsets), count, device)
-    scores = links.dot(sessions, exact_vectors)
+    links = Links(exact.places_in_order(), count, device)
+    if sessions.ndim == 2:
+        rest = LogPartition.apply(sessions, negative_vectors, bias, skip)
+        scores = links.dot(sessions, exact_vectors)
+    else:  # several interests, of which an item takes its best
+        drawn_scores = (sessions @ negative_vectors.T).amax(0) + bias
+        rest = drawn_scores.index_put(skip, bias.new_full((), -1e30)).logsumexp(1)
+        scores = torch.stack([links.dot(interest, exact_vectors) for interest in sessions]).amax(0)
     peak = rest.detach().scatter_reduce(0, links.owners, scores.detach(), "amax")
     shifted = scores - peak.index_select(0, links.owners)
     total = (rest - peak).exp().index_add(0, links.owners, shifted.exp())

@@ -16,7 +16,7 @@ from recbole_stchgat.data.categories import TopicSettings
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.prefixes import Batch
-from recbole_stchgat.data.ragged import Ints, Ragged
+from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.stock import StockSessions
 from recbole_stchgat.data.transform import GraphTransform
 from recbole_stchgat.model.base import Encoding, NextClickModel
@@ -109,8 +109,7 @@ class STCHGAT(NextClickModel):
         if self.temporal is None or neighbourhood is None:
             return Encoding(self.readout(spatial, graph), extras)
 
-        count = len(nodes)
-        prefixes = Links(Ragged(np.arange(count), graph.items.offsets), count, nodes.device)
+        prefixes = Links(graph.items.places_in_order(), len(nodes), nodes.device)
         vectors_for = partial(neighbourhood.vectors, neighbour_vectors)
         temporal = self.temporal(nodes, prefixes, neighbourhood.slots, vectors_for)  # [6-11]
         sessions = self.readout(spatial + settings.temporal_weight * temporal, graph)  # [12-15]

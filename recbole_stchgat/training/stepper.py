@@ -43,7 +43,8 @@ class Stepper:
         if config["item_learning_rate"] is not None:
             table = model.items.embedding
             # The full softmax, clipping and NCCL need dense gradients; a GPU hardly notices them.
-            table.sparse = bool(model.sampler) and not self.clip and self.device.type == "cpu"
+            is_dense = model.reads_whole_table or not model.sampler or self.clip
+            table.sparse = not is_dense and self.device.type == "cpu"
             weights = [weight for weight in weights if weight is not table.weight]
             self.optimisers.append(RowwiseRMSprop(table.weight, config["item_learning_rate"]))
         options = {"lr": config["learning_rate"], "weight_decay": config["weight_decay"]}

@@ -3,17 +3,15 @@
 from collections import Counter
 from itertools import pairwise
 
-import numpy as np
 import pytest
 import torch
 from torch.nn.functional import leaky_relu
 
 from recbole_stchgat.baselines.gcegnn import BOTH, IN, OUT, SELF
-from recbole_stchgat.data.sessions import Sessions
+from tests.baselines.literal import Case, readout
 from tests.model.reference import attend, mean
-from tests.support import make_dataset, make_model, random_sessions
 
-ITEMS, LIMIT, KEEP = 40, 5, 4
+KEEP = 4
 
 
 def reference_scores(model, sessions, clicks):
@@ -46,29 +44,10 @@ def reference_scores(model, sessions, clicks):
         gathered = attend(scores, others) if near else torch.zeros_like(m)
         return (torch.cat([g(i, hops - 1), gathered]) @ hop.w5).relu()
 
-    h, part, s = [local(i) + g(i, len(model.hops)) for i in clicks], model.readout, 0
-    for t, vector in enumerate(h):
-        z = torch.tanh(part.w4_item(vector) + part.w4_position(part.positions[len(h) - 1 - t]))
-        s = s + (part.q @ torch.sigmoid(part.w5(z) + part.w6(mean(h)))) * vector
-    return e[1:] @ s
+    return e @ readout(model.readout, [local(i) + g(i, len(model.hops)) for i in clicks])
 
 
 @pytest.mark.parametrize("hops", [1, 2])
 def test_scores_loss_and_gradients(hops, device):
-    sessions = random_sessions(14, 16, seed=3)
-    settings = {"embedding_size": 6, "MAX_ITEM_LIST_LENGTH": LIMIT, "global_neighbours": KEEP}
-    train = make_dataset(sessions, ITEMS, "GCEGNN", device=device, hops=hops, **settings)
-    model = make_model(train).double().eval()
-    # One click, links both ways, a click repeated at once, too many clicks, and no neighbours.
-    new = [[1, 2, 1, 3, 3, 4, 2, 5, 6], [30, 31, 7]]
-    rows = [(clicks[:n][-LIMIT:], clicks[n]) for clicks in new for n in range(1, len(clicks))]
-    interaction = train.later(Sessions.from_lists(new), len(sessions))[np.arange(len(rows))]
-
-    past = sessions.clicks.tolist()
-    expected = torch.stack([reference_scores(model, past, clicks) for clicks, _ in rows])
-    torch.testing.assert_close(model.full_sort_predict(interaction)[:, 1:], expected)
-
-    targets = torch.tensor([target - 1 for _, target in rows], device=device)
-    losses = model.calculate_loss(interaction), torch.nn.functional.cross_entropy(expected, targets)
-    torch.testing.assert_close(*losses)
-    torch.testing.assert_close(*(torch.autograd.grad(x, [*model.parameters()]) for x in losses))
+    case = Case("GCEGNN", device, hops=hops, global_neighbours=KEEP)
+    case.check(reference_scores(case.model, case.past, clicks) for clicks in case.prefixes)

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from recbole_stchgat import UserError
-from recbole_stchgat.catalogue import TAKE_RECIPE, model_class
+from recbole_stchgat.catalogue import MODELS, TAKE_RECIPE, model_class
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.model.ops import unit
 from recbole_stchgat.training.optimiser import RowwiseRMSprop
@@ -11,7 +11,9 @@ from recbole_stchgat.training.settings import gather_settings
 from tests.support import make_dataset, make_model, random_sessions
 
 
-@pytest.mark.parametrize("name", sorted(set(TAKE_RECIPE) - {"GCEGNN"}))
+@pytest.mark.parametrize(
+    "name", [name for name in TAKE_RECIPE if MODELS[name].startswith("recbole.")]
+)
 @torch.no_grad()
 def test_the_network_is_recboles_own_on_a_padded_batch(name, device):
     dataset = make_dataset(

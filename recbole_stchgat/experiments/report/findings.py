@@ -30,7 +30,11 @@ class Findings:
         failures: Sequence[tuple[str, str]],
     ) -> None:
         self.failures = failures
-        self.rows = [row for n, (e, runs) in enumerate(finished) for row in rows_of(e, n, runs)]
+        self.rows = [
+            row
+            for number, (entry, runs) in enumerate(finished)
+            for row in rows_of(entry, number, runs, corpus.train.has_times)
+        ]
         request = finished[0][0].request
         self.dataset, self.stage, settings = request.dataset, request.stage, request.settings
         self.k = max(settings["topk"])

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from recbole_stchgat.catalogue import caveat
 from recbole_stchgat.data.ragged import Floats
 from recbole_stchgat.experiments.entries import Entry
 from recbole_stchgat.experiments.runs import Finished
@@ -18,10 +19,12 @@ class Row:
     family: int  # the entry's number, which its two rows share
     runs: list[Finished]
     reranked: bool
+    has_times: bool
 
     @property
     def label(self) -> str:
         name = self.entry.label.replace("+rerank", "")
+        name += caveat(self.entry.request.model, self.has_times)
         return f"{name}, re-ranked" if self.reranked else name
 
     @property
@@ -97,8 +100,8 @@ class Row:
         return -1 if self.reranked else 0
 
 
-def rows_of(entry: Entry, family: int, runs: list[Finished]) -> Iterator[Row]:
+def rows_of(entry: Entry, family: int, runs: list[Finished], has_times: bool) -> Iterator[Row]:
     if entry.shows_network:
-        yield Row(entry, family, runs, reranked=False)
+        yield Row(entry, family, runs, reranked=False, has_times=has_times)
     if entry.request.settings["rerank"]:
-        yield Row(entry, family, runs, reranked=True)
+        yield Row(entry, family, runs, reranked=True, has_times=has_times)

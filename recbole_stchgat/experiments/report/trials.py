@@ -9,6 +9,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from recbole_stchgat.catalogue import caveat
 from recbole_stchgat.experiments.report.page import Plot, plot_style, write_page
 from recbole_stchgat.experiments.runs import Failed, Finished
 from recbole_stchgat.files import write_bytes
@@ -58,7 +59,7 @@ def write_trials(
             Plot("search", "The course of the search", _course(trials, metric)),
             Plot("settings", "Each setting", _by_setting(trials, metric)),
         ]
-        title = f"Tuning {request.model} on {request.dataset}"
+        title = f"Tuning {request.model}{caveat(request.model)} on {request.dataset}"
         write_page(folder / "tuning.html", title, [tables[-1], *plots, *tables[:-1]])
     return "\n".join([*map(as_text, tables), f"The whole report is {folder / 'tuning.html'}."])
 

@@ -1,0 +1,137 @@
+"""COTREC.
+
+Xia et al., "Self-Supervised Graph Co-Training for Session-based Recommendation", CIKM 2021. This
+follows the authors' code, except that the session view has a gradient and no row's samples are
+mixed with another's.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.sparse import coo_array, csr_array, eye_array
+from torch import Tensor, nn
+
+from recbole_stchgat.data.dataset import SessionDataset
+from recbole_stchgat.data.prefixes import Batch
+from recbole_stchgat.data.ragged import Ints, Ragged
+from recbole_stchgat.data.transform import Graph, GraphTransform
+from recbole_stchgat.model.base import Encoding, NextClickModel
+from recbole_stchgat.model.links import Links, take, to_device
+from recbole_stchgat.model.memo import Memoising
+from recbole_stchgat.model.ops import unit
+from recbole_stchgat.model.readout import Readout
+from recbole_stchgat.model.settings import Recipe
+
+SCALE, TEMPERATURE = 10, 0.2
+SAMPLES, DEEPEST_RANK = 10, 5000
+PUBLISHED_BATCH = 100  # the weights of the two extra losses suit a sum over this many rows
+
+
+class COTREC(NextClickModel, Memoising):
+    """Item view, which scores:  X = mean(E, unit(X1), .., unit(XL)),  Xl = A X(l-1) Wl
+                              sI = 10 unit(readout(X));  Y = unit(X);  score_j = sI·Y_j
+    Session view, for training:  sS likewise from T0 = mean_t e_t, over the batch's Jaccard graph
+
+    Under the sampled softmax, the two extra losses see only the items that the step has drawn.
+    """
+
+    reads_whole_table = True
+
+    def __init__(self, config: Any, dataset: SessionDataset) -> None:
+        size, layers = config["embedding_size"], config["n_layers"]
+        super().__init__(config, dataset, Recipe.of_baseline(config, size))
+        self.transform = GraphTransform(dataset.history, None, None, None)
+        self.beta, self.alpha = config["contrastive_weight"], config["divergence_weight"]
+        self.epsilon = config["perturbation"]
+        followers = follower_graph(dataset.sessions.clicks, self.n_items)
+        self.followers = Links(Ragged.of_matrix(followers), self.n_items, self.device)
+        self.shares = to_device(followers.data, self.device)
+        self.item_maps, self.session_maps = (
+            nn.ModuleList(nn.Linear(size, size, bias=False) for _ in range(layers))
+            for _ in range(2)
+        )
+        self.readout = Readout(size, self.max_seq_length, last_click=False, dwell=False)
+        self.start_uniform()
+        self.readout.start_positive()
+
+    def encode(self, batch: Batch, *extra_items: Ints) -> Encoding:
+        graph, (e, x, y) = self.transform(batch), self.memo("tables", self._tables)
+        item_view = SCALE * unit(self.readout(self.dropped_out(take(x, graph.items.values)), graph))
+
+        def co_training() -> Tensor:
+            drawn = np.concatenate(extra_items) if extra_items else np.arange(1, self.n_items)
+            pool = np.union1d(drawn, batch.last_items)
+            last, targets = (np.searchsorted(pool, i) for i in (batch.last_items, batch.targets))
+            views = (item_view, take(y, pool)), (self._session_view(e, graph), take(e, pool))
+            deepest = DEEPEST_RANK * len(pool) // (self.n_items - 1)
+            contrast = sum(_contrast(*views[n], *views[1 - n], last, deepest) for n in (0, 1))
+            divergence = _divergence([s for s, _ in views], views[0][1], targets, self.epsilon)
+            return PUBLISHED_BATCH * (self.beta * contrast + self.alpha * divergence).mean()
+
+        return Encoding.against(y, item_view, extra_items, co_training)
+
+    def _tables(self) -> tuple[Tensor, Tensor, Tensor]:
+        e = self.items.all()
+        x = _convolve(e, lambda rows: self.followers.sum(rows, self.shares), self.item_maps)
+        return e, x, unit(x)
+
+    def _session_view(self, e: Tensor, graph: Graph) -> Tensor:
+        """It mixes the batch's rows, so it must never be used for scoring."""
+        items = graph.items
+        sets = csr_array((np.ones(len(items.values)), items.values, items.offsets))
+        shared = (sets @ sets.T).toarray()
+        jaccard = shared / (items.lengths[:, None] + items.lengths - shared)
+        shares = to_device(jaccard / jaccard.sum(1, keepdims=True), e.device).to(e.dtype)
+        means = Links(graph.clicks.lookup(items.values), len(e), e.device).mean(e)
+        return _convolve(means, shares.matmul, self.session_maps)
+
+
+def follower_graph(clicks: Ragged, item_count: int) -> Any:
+    """A_ij counts i directly followed by j, plus the identity; each column then sums to 1."""
+    pairs = clicks.pairs(1)
+    counts = coo_array((np.ones(len(pairs[0])), pairs), (item_count, item_count))
+    counts = (counts + eye_array(item_count)).tocsr()
+    counts.data /= counts.sum(0)[counts.indices]
+    return counts
+
+
+def _convolve(start: Tensor, spread: Any, maps: nn.ModuleList) -> Tensor:
+    state = total = start
+    for linear in maps:
+        state = linear(spread(state)).to(start.dtype)
+        total = total + unit(state)
+    return total / (len(maps) + 1)
+
+
+def _contrast(
+    s: Tensor, table: Tensor, other_s: Tensor, other_table: Tensor, last: Ints, deepest: int
+) -> Tensor:
+    """[rows]: -log(Σ_pos f / Σ_all f), with f(j) = exp(cos(B_last + s, B_j + s) / 0.2).
+
+    The other view's best items are the positives, and some of its next best the negatives.
+    """
+    count = max(1, min(SAMPLES, len(table) // 2))
+    deepest = min(max(deepest, 2 * count), len(table))
+    ranked = (other_s @ other_table.T).detach().topk(deepest).indices
+    places = torch.randint(min(count, deepest - 1), deepest, (len(s), count), device=s.device)
+    samples = torch.embedding(table, torch.cat([ranked[:, :count], ranked.gather(1, places)], 1))
+    log_f = (unit(take(table, last) + s)[:, None] * unit(samples + s[:, None])).sum(2) / TEMPERATURE
+    return log_f.logsumexp(1) - log_f[:, :count].logsumexp(1)
+
+
+def _divergence(views: list[Tensor], y: Tensor, targets: Ints, epsilon: float) -> Tensor:
+    """[rows]: Σ_views P log(P / P'), the target's probability before and after a push of Y.
+
+    Each view's push is the direction in which Y would most hurt the other view.
+    """
+    column = to_device(targets, y.device)[:, None]
+    log_p = [(s @ y.T).log_softmax(1) for s in views]
+    with torch.no_grad():
+        errors = [part.exp().scatter_(1, column, -1, reduce="add") for part in log_p]
+        pushes = [epsilon * unit(error.T @ s) for error, s in zip(errors, views, strict=True)]
+    terms = []
+    for s, plain, push in zip(views, log_p, reversed(pushes), strict=True):
+        before, after = plain.gather(1, column), (s @ (y + push).T).log_softmax(1).gather(1, column)
+        terms.append(before.exp() * (before - after))
+    return torch.cat(terms, 1).sum(1)
