@@ -13,13 +13,13 @@ topic_sessions: 40000        # LDA reads this many sessions, those with most ite
 # Spatial branch
 use_spatial: true            # false is the paper's ablation -S.
 spatial_layers: 1            # The number of HyperGAT layers.
-max_window: 3                # W: every run of 1 to W clicks is a hyperedge.
+max_window: 2                # W: every run of 1 to W clicks is a hyperedge.
 
 # Temporal branch
 use_temporal: true           # false is the paper's ablation -T.
 temporal_layers: 1           # The number of HGAT layers.
 temporal_weight: 0.25        # The weight of the temporal vector in the fusion.
-neighbours: 4                # m, the latest earlier sessions that each item consults.
+neighbours: 3                # m, the latest earlier sessions that each item consults.
 neighbour_vectors: table     # attention: pooled as in the paper; table: stored means.
 table_refreshes: 4           # How often per epoch the table of session means is rebuilt.
 

@@ -8,6 +8,6 @@ variants:                    # The paper's five, each with the switch that it tu
   no adaptive weight (-A): use_adaptive_weight
 
 sweeps:                      # Unless --sweep is given. Each point is run with one seed.
-  max_window: [1, 3, 5]
+  max_window: [1, 2, 5]
   contrastive_weight: [0.01, 0.1, 1.0]
   spatial_layers: [1, 2, 3]

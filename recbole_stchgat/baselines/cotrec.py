@@ -18,6 +18,7 @@ from recbole_stchgat.data.ragged import Ints, Ragged
 from recbole_stchgat.data.transform import Graph, GraphTransform
 from recbole_stchgat.model.base import Encoding, NextClickModel
 from recbole_stchgat.model.links import Links, take, to_device
+from recbole_stchgat.model.losses import LogPartition
 from recbole_stchgat.model.memo import Memoising
 from recbole_stchgat.model.ops import unit
 from recbole_stchgat.model.readout import Readout
@@ -125,13 +126,13 @@ def _divergence(views: list[Tensor], y: Tensor, targets: Ints, epsilon: float) -
 
     Each view's push is the direction in which Y would most hurt the other view.
     """
-    column = to_device(targets, y.device)[:, None]
-    log_p = [(s @ y.T).log_softmax(1) for s in views]
-    with torch.no_grad():
-        errors = [part.exp().scatter_(1, column, -1, reduce="add") for part in log_p]
-        pushes = [epsilon * unit(error.T @ s) for error, s in zip(errors, views, strict=True)]
-    terms = []
-    for s, plain, push in zip(views, log_p, reversed(pushes), strict=True):
-        before, after = plain.gather(1, column), (s @ (y + push).T).log_softmax(1).gather(1, column)
-        terms.append(before.exp() * (before - after))
-    return torch.cat(terms, 1).sum(1)
+    no_cells = (y.new_empty(0, dtype=torch.int64),) * 2
+
+    def log_p(s: Tensor, table: Tensor) -> Tensor:
+        log_total = LogPartition.apply(s, table, y.new_zeros(len(y)), no_cells)
+        return (s * take(table, targets)).sum(1) - log_total
+
+    plain = [log_p(s, y) for s in views]
+    pushes = [unit(torch.autograd.grad(-p.sum(), y, retain_graph=True)[0]) for p in plain]
+    terms = zip(views, plain, reversed(pushes), strict=True)
+    return torch.stack([p.exp() * (p - log_p(s, y + epsilon * d)) for s, p, d in terms]).sum(0)

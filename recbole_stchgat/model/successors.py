@@ -7,11 +7,11 @@ from torch import Tensor, nn
 from recbole_stchgat.data.ragged import Ints, Ragged
 from recbole_stchgat.model.links import Links, to_device
 
-_HALF_TRUST = 100  # the clicks at which an item's vector counts half
+_HALF_TRUST = 300  # the clicks at which an item's vector counts half
 
 
 class Successors(nn.Module):
-    """The last click's vector times clicks / (clicks + 100), or 0 if it has none.
+    """The last click's vector times clicks / (clicks + 300), or 0 if it has none.
 
     One table serves as input and output, so a prefix scores an item for being like its clicks.
     That cannot say that B follows A but A does not follow B, or that A is seldom clicked twice.

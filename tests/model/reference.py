@@ -132,7 +132,7 @@ class Reference:
         favourites = sorted(counts, key=lambda item: (-counts[item], item))
         if (last := clicks[-1]) in favourites[: settings.successor_items]:
             vector = self.model.successors.vectors[favourites.index(last)]
-            s = s + settings.successor_weight * counts[last] / (counts[last] + 100) * vector
+            s = s + settings.successor_weight * counts[last] / (counts[last] + 300) * vector
         scores = {item: s @ self.embedding(item) for item in range(1, self.model.n_items)}  # [17]
         return scores, mean(list(spatial.values())), mean(list(temporal.values()))
 

@@ -14,7 +14,7 @@ SMALL = {
     "MAX_ITEM_LIST_LENGTH": LIMIT,
     "category_count": 3,
     "category_top_items": 2,
-    "neighbours": 3,
+    "neighbours": 4,
 }
 RECIPE = SMALL | {"negatives": 6, "cosine_scale": 4.0, "topic_sessions": 3, "successor_items": 7}
 CASES = {
@@ -39,6 +39,7 @@ CASES = {
             ("input_dropout", 0.0),
             ("temporal_layers", 2),
             ("max_window", 1),
+            ("max_window", 3),
         ]
     },
     "paper, plain cross-entropy": ("paper", SMALL | {"use_adaptive_weight": False}),
