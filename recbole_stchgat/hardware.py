@@ -21,6 +21,12 @@ def keep_freed_memory() -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
 
 
+def release_freed_memory() -> None:
+    """Between phases of a run: the next has other sizes, and could not reuse the gaps."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 @contextmanager
 def cpu_threads(count: int | None) -> Iterator[None]:
     before = torch.get_num_threads()

@@ -1,10 +1,12 @@
 """Run several models on one split, and report on them side by side."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 
-from recbole_stchgat.cli.settings import basis, declare_study
+from recbole_stchgat.cli.settings import basis, declare_study, given_settings
 from recbole_stchgat.errors import UserError
-from recbole_stchgat.experiments.entries import comparison
+from recbole_stchgat.experiments.entries import comparison, scoped
+from recbole_stchgat.training.settings import read_files
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -27,7 +29,10 @@ def execute(options: Namespace) -> str:
     names = [name for part in options.models for name in part.split(",") if name.strip()]
     if not names:
         raise UserError("--models names no model. Give, for example, --models STCHGAT,STAMP.")
-    entries = comparison(basis(options), names, options.seeds)
+    given, settings = given_settings(options), {}
+    for file in options.config_files:
+        settings |= scoped(read_files([file]), overridden=given)
+    entries = comparison(replace(basis(options), settings=settings | given), names, options.seeds)
     from recbole_stchgat.experiments.study import conduct
 
     return conduct("comparison", entries, options.output, options.jobs, options.finished_only)

@@ -1,5 +1,6 @@
 """A data set: training sessions, test sessions, and the names of their items."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,8 +39,9 @@ class Corpus:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with any click, and with the cut between training and test."""
-        return self.train.fingerprint()[:32] + self.test.fingerprint()[:32]
+        """Changes with any click or id, and with the cut between training and test."""
+        parts = self.train.fingerprint(), self.test.fingerprint(), self.tokens
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
     def vocabulary(self, earliest: Sessions) -> list[str]:
         """The padding and the items of `earliest`, a leading stretch of the sessions."""

@@ -1,7 +1,7 @@
 """What an experiment is to run, checked before any work. Nothing here imports torch."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +9,7 @@ from recbole_stchgat.catalogue import MODELS, model_name, short_name
 from recbole_stchgat.errors import UserError, did_you_mean
 from recbole_stchgat.rules import check_setting
 from recbole_stchgat.training.request import Request
-from recbole_stchgat.training.settings import parse_text, run_defaults
+from recbole_stchgat.training.settings import own_name, parse_text, run_defaults
 
 _EXTRAS = {"recipe": {"recipe": True}, "rerank": {"rerank": True}, "paper": {}}
 # These decide which prefixes are scored and how, so all the models of a report must share them.
@@ -77,6 +77,16 @@ def comparison(basis: Basis, names: Sequence[str], seeds: int) -> list[Entry]:
     return entries
 
 
+def scoped(file: Mapping[str, Any], overridden: Collection[str]) -> dict[str, Any]:
+    """A settings file that names its model, as `tune` writes one, is for that model alone."""
+    model = short_name(model_name(str(file["model"]))) + "." if "model" in file else ""
+    return {
+        key if key in _SHARED else f"{model}{key}": value
+        for key, value in file.items()
+        if key != "model" and key not in overridden
+    }
+
+
 def _parse(name: str) -> tuple[str, list[str]]:
     model, *extras = (part.strip() for part in name.split("+"))
     for extra in extras:
@@ -116,7 +126,8 @@ def _applicable(
     return {
         key: value
         for key, value in common.items()
-        if key in known or (takes_any and key not in ("recipe", "item_learning_rate"))
+        if own_name(key, known) in known
+        or (takes_any and key not in ("recipe", "item_learning_rate"))
     }
 
 

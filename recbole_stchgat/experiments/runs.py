@@ -6,10 +6,12 @@ import logging
 import multiprocessing
 import os
 import re
+import signal
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -23,7 +25,6 @@ from recbole_stchgat.training.rankings import Rankings
 from recbole_stchgat.training.request import Request
 
 RUNS = "runs"
-RESUME = "Interrupted. To go on from the last finished epoch, repeat the command."
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Runs:
     def __init__(self, output: Path, products: Iterable[str], quiet: bool = False) -> None:
         """`products` are the names that the experiment will write in `output`."""
         self.folder, self.quiet = output / RUNS, quiet
+        self._stopped = False
         self._corpora: dict[str, Corpus] = {}
         for name in products:
             if (output / name).exists() and not self.folder.is_dir():
@@ -82,14 +84,27 @@ class Runs:
         if finished := self.stored(request):
             return finished
         placed = replace(request, output=self.folder_of(request), overwrite=True)
-        try:
-            with ProcessPoolExecutor(1, _context()) as process:
+        with ProcessPoolExecutor(1, _context()) as process, self.stopping_on_interrupt():
+            try:
                 failure = process.submit(_work, placed, self.quiet).result()
-        except KeyboardInterrupt:
-            raise Interrupted(RESUME) from None
-        except BrokenProcessPool:
-            failure = "Its process was killed, perhaps for want of memory."
+            except BrokenProcessPool:
+                failure = "Its process was killed, perhaps for want of memory."
+            if self._stopped:  # by another thread
+                raise KeyboardInterrupt
         return self.stored(request) or Failed(failure)
+
+    @contextmanager
+    def stopping_on_interrupt(self) -> Iterator[None]:
+        """Ctrl-C ends every run at once, which is safe since they write atomically."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            self._stopped = True
+            for child in multiprocessing.active_children():
+                child.terminate()
+            raise Interrupted(
+                "Interrupted. To go on from the last finished epoch, repeat the command."
+            ) from None
 
 
 def _context() -> Any:
@@ -104,6 +119,7 @@ def _work(request: Request, quiet: bool) -> str:
     """Returns why the run failed, if it did."""
     from recbole_stchgat.training.run import carry_out
 
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the experiment answers it for all
     threading.Thread(target=_end_with_parent, daemon=True).start()
     logger = logging.getLogger("recbole_stchgat")
     logger.addHandler(logging.StreamHandler())

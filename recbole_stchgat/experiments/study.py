@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from recbole_stchgat.errors import Incomplete, Interrupted, UserError
+from recbole_stchgat.errors import Incomplete, UserError
 from recbole_stchgat.experiments.entries import Entry
 from recbole_stchgat.experiments.progress import Progress
 from recbole_stchgat.experiments.report.files import products, write_report
 from recbole_stchgat.experiments.report.findings import Findings
-from recbole_stchgat.experiments.runs import RESUME, Failed, Finished, Runs
+from recbole_stchgat.experiments.runs import Failed, Finished, Runs
 from recbole_stchgat.training.request import Request
 
 logger = logging.getLogger(__name__)
@@ -76,11 +76,8 @@ def _outcomes(
             (folder for folder in distinct if folder not in outcomes),
             key=lambda folder: distinct[folder][1].settings["seed"],
         )
-        try:
-            with ThreadPoolExecutor(jobs) as pool:
-                list(pool.map(work, waiting))
-        except KeyboardInterrupt:
-            raise Interrupted(RESUME) from None
+        with ThreadPoolExecutor(jobs) as pool, runs.stopping_on_interrupt():
+            list(pool.map(work, waiting))
     return [outcomes.get(folder, Failed("Not run yet.")) for folder in folders]
 
 

@@ -56,9 +56,12 @@ def tune(plan: Plan, output: Path) -> str:
 
 def _attempt(plan: Plan, runs: Runs, point: dict[str, Any]) -> Finished | Failed:
     try:
-        outcome = runs.carry_out(plan.request.with_settings(point).at_stage("valid"))
+        request = plan.request.with_settings(point).at_stage("valid")
     except UserError as error:  # settings that are each valid, but not together
         return Failed(str(error))
-    if isinstance(outcome, Finished):  # only its figures are needed, and there may be hundreds
+    if stored := runs.stored(request):
+        return stored
+    if isinstance(outcome := runs.carry_out(request), Finished):
+        # Only its figures are needed, and there may be hundreds.
         shutil.rmtree(outcome.folder / MODEL, ignore_errors=True)
     return outcome

@@ -16,6 +16,7 @@ from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.data.split import slice_training
+from recbole_stchgat.hardware import release_freed_memory
 from recbole_stchgat.reranking.head import Head
 from recbole_stchgat.serving.build import build_model
 from recbole_stchgat.serving.scorer import Scorer
@@ -51,8 +52,9 @@ class Protocol:
         self.epoch_seconds: list[float] = []
 
     @contextmanager
-    def timed(self, name: str) -> Iterator[None]:
+    def phase(self, name: str) -> Iterator[None]:
         started = perf_counter()
+        release_freed_memory()
         yield
         self.seconds[name] += perf_counter() - started
 
@@ -67,7 +69,7 @@ class Protocol:
 
         if len(slices.head):
             rows = self.train.later(slices.head, frozen_at=len(slices.network))
-            with self.timed("rerank"):
+            with self.phase("rerank"):
                 head = self.team.from_leader(lambda: fit_head(self.model, rows))
                 both = evaluate(
                     Scorer(self.model, valid, head), valid.prefixes, self.team, "Re-ranking"
@@ -90,12 +92,12 @@ class Protocol:
 
     def test(self, head: Head | None) -> Evaluation:
         rows = self.train.later(self.corpus.test, frozen_at=len(self.train.history))
-        with self.timed("evaluate"):
+        with self.phase("evaluate"):
             return evaluate(Scorer(self.model, rows, head), rows.prefixes, self.team, "Testing")
 
     def _start(self, sessions: Sessions, past: Sessions, phase: str, label: str) -> Trainer:
         config = self.config
-        with self.timed("prepare"):
+        with self.phase("prepare"):
             tokens = self.corpus.vocabulary(sessions)
             history = History(past, len(tokens))
             self.train = SessionDataset(config, sessions, tokens, history, topic_cache=self.cache)

@@ -39,8 +39,8 @@ def gather_settings(
 
     stock, defaults = recbole_defaults("overall", "dataset/sample"), run_defaults(model, given)
     settings = dict(defaults)
-    for key, value in given.items():
-        if key in defaults:
+    for name, value in given.items():
+        if (key := own_name(name, defaults)) in defaults:
             settings[key] = _checked(key, value, defaults[key])
         elif key in stock and key not in _HARMLESS and value != stock[key]:
             raise UserError(
@@ -69,6 +69,11 @@ def run_defaults(model: str, given: Mapping[str, Any]) -> dict[str, Any]:
     stock = recbole_defaults("overall", "dataset/sample")
     recipe = _checked("recipe", given.get("recipe", False), False)
     return {key: stock[key] for key in _HONOURED} | model_defaults(model, recipe)
+
+
+def own_name(key: str, defaults: Mapping[str, Any]) -> str:
+    """RecBole's transformers call their embedding size `hidden_size`."""
+    return "hidden_size" if key == "embedding_size" and key not in defaults else key
 
 
 def read_files(files: Sequence[str | PathLike[str]]) -> dict[str, Any]:

@@ -55,7 +55,9 @@ class Trainer(recbole.trainer.Trainer):
         self.tensorboard, self.wandblogger = _NoBoard(), WandbLogger(config)
         self.eval_collector = Collector(config)
         self.stepper = Stepper(config, model, team)
-        self.eval_step = min(config["eval_step"], config["epochs"])
+        self.eval_step = min(
+            config["eval_step"], config["epochs"] if self.stepper.optimisers else 1
+        )
         self.stopping_step = config["stopping_step"]
         self.valid_metric, self.valid_metric_bigger = config["valid_metric"].lower(), True
         self.train_loss_dict: dict[int, float] = {}
@@ -75,7 +77,7 @@ class Trainer(recbole.trainer.Trainer):
         """
         finished = self._resume()
         if not finished:
-            self.epochs = epochs
+            self.epochs = epochs if self.stepper.optimisers else 1  # nothing would change
             self.fit(Batches(train, self.team), valid, verbose=False, saved=valid is not None)
             self._save_progress(finished=True)
         if self.best_weights:

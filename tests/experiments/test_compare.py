@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from recbole_stchgat.experiments.entries import Basis, comparison
+from recbole_stchgat.experiments.entries import Basis, comparison, scoped
 from recbole_stchgat.experiments.report import findings
 from tests.support import QUICK, flags, stchgat
 
@@ -156,6 +156,19 @@ def test_a_switch_goes_to_the_models_that_can_take_it():
         [None, None, True, None],
         [None, None, True, None],
     ]
+
+
+def test_every_model_gets_the_embedding_size_under_its_own_name():
+    basis = Basis("ml-100k", "test", None, {"embedding_size": 32})
+    transformer, gru = (e.request.settings for e in comparison(basis, ["SASRec", "GRU4Rec"], 1))
+    assert (transformer["hidden_size"], gru["embedding_size"], gru["hidden_size"]) == (32, 32, 128)
+
+
+def test_a_file_that_names_its_model_is_for_that_model_alone():
+    file = {"model": "stamp", "learning_rate": 0.5, "epochs": 9}
+    basis = Basis("ml-100k", "test", None, scoped(file, ["epochs"]) | {"epochs": 2})
+    changes = [entry.request.changes() for entry in comparison(basis, ["NARM", "STAMP"], 1)]
+    assert changes == [{"epochs": 2}, {"epochs": 2, "learning_rate": 0.5}]
 
 
 @pytest.mark.parametrize(
