@@ -1,7 +1,7 @@
 # Published Hit@20 and MRR@20 in %, which a report shows beside its own figures.
 # A benchmark is recognised by its numbers of training and test prefixes.
 
-Diginetica:
+Diginetica:                  # The standard split.
   prefixes: [719470, 60858]
   figures:
     - [STAMP, 45.64, 14.32, SR-GNN paper]

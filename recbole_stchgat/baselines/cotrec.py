@@ -66,7 +66,8 @@ class COTREC(NextClickModel, Memoising):
             last, targets = (np.searchsorted(pool, i) for i in (batch.last_items, batch.targets))
             views = (item_view, take(y, pool)), (self._session_view(e, graph), take(e, pool))
             deepest = DEEPEST_RANK * len(pool) // (self.n_items - 1)
-            contrast = sum(_contrast(*views[n], *views[1 - n], last, deepest) for n in (0, 1))
+            contrast = _contrast(*views[0], *views[1], last, deepest)
+            contrast = contrast + _contrast(*views[1], *views[0], last, deepest)
             divergence = _divergence([s for s, _ in views], views[0][1], targets, self.epsilon)
             return PUBLISHED_BATCH * (self.beta * contrast + self.alpha * divergence).mean()
 

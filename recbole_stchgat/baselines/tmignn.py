@@ -32,12 +32,13 @@ class Timeline:
         place = lists.values - lists.offsets[lists.owners]
         self.steps_back = batch.lengths[lists.owners] - 1 - place
         seconds = batch.times - batch.times[:, :1]  # in float64, which Unix times need
-        is_timed = ~(np.isnan(seconds) & batch.filled).any(1)
-        seconds = np.where(is_timed[lists.owners], seconds[batch.filled], TICK_SECONDS * place)
+        seconds = seconds[batch.filled]
+        is_timed = np.bincount(lists.owners, np.isnan(seconds)) == 0
+        seconds = np.where(is_timed[lists.owners], seconds, TICK_SECONDS * place)
         self.seconds = to_device(seconds, device)
         self.ages = _ticks(seconds[lists.values + self.steps_back] - seconds)
 
-        sides = Ragged.uniform(lists.values[:, None] + [-1, 1])
+        sides = Ragged.uniform(np.stack([lists.values - 1, lists.values + 1], 1))
         adjacent = sides.where(np.stack([place > 0, self.steps_back > 0], 1).ravel())
         self.gaps = _ticks(seconds[adjacent.owners] - seconds[adjacent.values])
         self.adjacent = Links(adjacent, len(place), device)

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
+from typing import Any
 
 from recbole_stchgat.cli.settings import basis, declare_study, given_settings
 from recbole_stchgat.errors import UserError
@@ -29,7 +30,8 @@ def execute(options: Namespace) -> str:
     names = [name for part in options.models for name in part.split(",") if name.strip()]
     if not names:
         raise UserError("--models names no model. Give, for example, --models STCHGAT,STAMP.")
-    given, settings = given_settings(options), {}
+    given = given_settings(options)
+    settings: dict[str, Any] = {}
     for file in options.config_files:
         settings |= scoped(read_files([file]), overridden=given)
     entries = comparison(replace(basis(options), settings=settings | given), names, options.seeds)

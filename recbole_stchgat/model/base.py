@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import torch
 from recbole.data.interaction import Interaction
 from recbole.model.abstract_recommender import SequentialRecommender
 from recbole.utils import InputType
@@ -53,6 +54,10 @@ class NextClickModel(SequentialRecommender):
     reads_on_host = True
     reads_whole_table = False  # if so, the table's gradient is dense
     gamma: float | None = None  # of the adaptive weight; None for plain cross-entropy
+    # RecBole sets these.
+    n_items: int
+    max_seq_length: int
+    device: torch.device
 
     def __init__(self, config: Any, dataset: SessionDataset, recipe: Recipe) -> None:
         super().__init__(config, dataset)

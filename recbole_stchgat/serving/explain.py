@@ -1,6 +1,6 @@
 """Why an item was recommended. Both parts work by taking something away, so they suit any model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -46,7 +46,7 @@ def _without(prefix: Batch, item: int) -> Batch:
     keep = (prefix.items != item) & (prefix.items != 0)
     order = np.argsort(~keep[0], kind="stable")
     items, times = (prefix.items * keep)[:, order], prefix.times[:, order]
-    return Batch(items, times, keep.sum(1), prefix.horizons, prefix.targets)
+    return replace(prefix, items=items, times=times, lengths=keep.sum(1))
 
 
 def _signal_lifts(scorer: Scorer, prefix: Batch, scores: Tensor) -> dict[int, dict[str, float]]:

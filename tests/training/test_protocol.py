@@ -96,7 +96,8 @@ def test_neighbours_are_the_latest_sessions_that_had_ended(seed, with_times):
 def test_a_training_row_sees_neither_its_own_future_nor_later_sessions(vectors):
     sessions = random_sessions(40, items=100, overlap=False)
     sessions = sessions.renumbered(np.arange(100) % 9 + 1)
-    settings = {"use_categories": False, "neighbour_vectors": vectors}
+    # Topics and the choice of much-clicked items are fitted on all of training, as weights are.
+    settings = {"use_categories": False, "successor_items": 0, "neighbour_vectors": vectors}
     row = sessions.between(0, 20).prefix_count  # the first click of session 20
 
     def scores(changed_clicks):

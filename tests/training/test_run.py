@@ -9,8 +9,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from recbole_stchgat import UserError, files, run
+from recbole_stchgat import Recommender, UserError, files, run
+from recbole_stchgat.data.prepared import read_corpus
 from recbole_stchgat.training import output
+from recbole_stchgat.training.evaluation import evaluate
+from recbole_stchgat.training.rankings import Rankings
+from recbole_stchgat.training.team import Team
 from recbole_stchgat.training.trainer import Trainer
 from tests.support import QUICK, flags, stchgat
 
@@ -30,7 +34,12 @@ def figures(result):
 def test_the_result_file(trained):
     folder, result = trained
     assert json.loads((folder / "result.json").read_text()) == result
-    assert {path.name for path in folder.iterdir()} == {"model", "result.json", "settings.yaml"}
+    assert {path.name for path in folder.iterdir()} == {
+        "model",
+        "ranks",
+        "result.json",
+        "settings.yaml",
+    }
     names = {f"{metric}@{k}" for metric in ("hit", "mrr", "ndcg") for k in (10, 20)}
     assert set(result["valid"]) == set(result["test"]) == set(result["test_network"]) == names
     assert result["test"]["mrr@20"] > result["test_network"]["mrr@20"] > 0.2
@@ -104,7 +113,7 @@ def test_two_processes_train_together(trained, settings):
     done = subprocess.run(both, capture_output=True, text=True, env=loopback, timeout=200)
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("Saved in") == 1
-    assert sorted(os.listdir("out")) == ["model", "result.json", "settings.yaml"]
+    assert sorted(os.listdir("out")) == ["model", "ranks", "result.json", "settings.yaml"]
     result = json.loads(Path("out/result.json").read_text())
     assert result["test"]["mrr@20"] == pytest.approx(trained[1]["test"]["mrr@20"], abs=0.03)
 
@@ -112,6 +121,13 @@ def test_two_processes_train_together(trained, settings):
     alone = [sys.executable, "-m", "recbole_stchgat", "evaluate", "out", "--json", "--log"]
     again = json.loads(subprocess.check_output([*alone, settings["data_path"] / "shop.csv"]))
     assert (again["test"], again["prefixes"]) == (result["test"], result["prefixes"]["test"])
+
+    # And the stored ranks are in the order of the prefixes.
+    scorer, corpus = Recommender.load("out").scorer, read_corpus(settings["data_path"] / "shop")
+    rows = scorer.dataset.later(corpus.test, len(scorer.dataset.history))
+    expected = evaluate(scorer, rows.prefixes, Team(), "").rankings
+    stored = Rankings.read(Path("out/ranks"))
+    assert (stored.ranks.tolist(), stored.coverage) == (expected.ranks.tolist(), expected.coverage)
 
 
 def test_a_finished_folder_is_replaced_only_on_request(settings):

@@ -36,7 +36,7 @@ from tests.support import stchgat
         ("--model=STAMP --preset=paper", "is for STCHGAT"),
         ("--dataset=diginetca", "Did you mean 'diginetica'"),
         ("--dataset=yoochoose1_4", "stchgat prepare yoochoose-clicks.dat"),
-        ("--datset=diginetica", "Did you mean 'dataset'"),
+        ("--datset=diginetica", "Did you mean '--dataset'"),
         ("--config_files=absent.yaml", "absent.yaml: No such file"),
     ],
 )
