@@ -32,6 +32,8 @@ def model_name(model: str | type) -> str:
         return model.__name__ if is_known else remember(model)
     if is_import_path(model):
         return model
+    if "+" in model:
+        raise UserError(f"'{model}' is for `compare`. Here, give --recipe=true or --rerank=true.")
     plain = model.lower().replace("-", "")
     for known in MODELS:
         if known.lower() == plain:

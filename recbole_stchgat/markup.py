@@ -44,6 +44,10 @@ def setting_text(value: Any) -> str:
     return "~" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def settings_text(settings: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key}={setting_text(value)}" for key, value in settings.items())
+
+
 def spreadsheet_text(cell: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
     return f"'{cell}" if _FORMULA.match(cell) else cell

@@ -6,7 +6,7 @@ from typing import Any
 
 from recbole_stchgat.cli.settings import basis, declare_study, given_settings
 from recbole_stchgat.errors import UserError
-from recbole_stchgat.experiments.entries import comparison, scoped
+from recbole_stchgat.experiments.comparison import comparison, scoped
 from recbole_stchgat.training.settings import read_files
 
 

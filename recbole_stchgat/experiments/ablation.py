@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from recbole_stchgat.catalogue import model_name
 from recbole_stchgat.defaults import read_properties
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.experiments.entries import Basis, Entry, check_same_rows
@@ -14,6 +15,8 @@ MODEL = "STCHGAT"
 
 def ablation(basis: Basis, seeds: int, sweeps: Mapping[str, Sequence[Any]] | None) -> list[Entry]:
     """Each entry differs from the first, the whole network, in one setting."""
+    if model_name(str(meant := basis.settings.get("model", MODEL))) != MODEL:
+        raise UserError(f"Only {MODEL} can be ablated, not {meant}. Try `compare` or `tune`.")
     plan = read_properties("ablation")
 
     def entry(label: str, change: Mapping[str, Any], seeds: int, **facts: Any) -> Entry:

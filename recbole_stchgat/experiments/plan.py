@@ -1,5 +1,6 @@
 """A search that has been asked for and checked, but not begun. Nothing here imports torch."""
 
+import logging
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from recbole_stchgat.experiments.entries import Entry, check_same_rows
 from recbole_stchgat.experiments.space import Dimension, default_space, read_space
 from recbole_stchgat.training.request import Request
 
+logger = logging.getLogger(__name__)
 ALGORITHMS = ("bayes", "random", "exhaustive")
 DEFAULT_TRIALS, _MAX_TRIALS = 20, 10_000
 
@@ -37,9 +39,9 @@ class Plan:
         for key, dimension in space.items():
             if key in ("seed", "valid_metric"):
                 raise UserError(f"Trials that differ in {key} cannot be compared. Remove its line.")
-            for value in dimension.extremes():
-                trial = request.with_settings({key: value}).at_stage("valid")
-                check_same_rows([Entry("a trial", trial), Entry("the others", request)])
+            if key in fixed:
+                logger.warning("%s is searched, so the value that you gave it is not used.", key)
+            _check_values(request, key, dimension)
 
         grids = {key: dimension.grid() for key, dimension in space.items()}
         size = math.prod(math.inf if grid is None else len(grid) for grid in grids.values())
@@ -54,3 +56,13 @@ class Plan:
                 f"That is {trials:,} trials; the limit is {_MAX_TRIALS:,}. Set --max_evals."
             )
         return cls(request, space, algorithm, trials)
+
+
+def _check_values(request: Request, key: str, dimension: Dimension) -> None:
+    for value in dimension.extremes():
+        try:
+            trial = request.with_settings({key: value}).at_stage("valid")
+        except UserError as error:
+            cure = "" if dimension.grid() else " For whole numbers, use quniform or choice."
+            raise UserError(f"In the space, at '{key} {dimension.kind}': {error}{cure}") from error
+        check_same_rows([Entry("a trial", trial), Entry("the others", request)])

@@ -16,6 +16,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from tqdm import tqdm
+
 from recbole_stchgat.catalogue import short_name
 from recbole_stchgat.data.corpus import Corpus
 from recbole_stchgat.data.named import load_corpus
@@ -121,6 +123,7 @@ def _work(request: Request, quiet: bool) -> str:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the experiment answers it for all
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a stopped run would leak
     logger = logging.getLogger("recbole_stchgat")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.WARNING if quiet else logging.INFO)

@@ -104,7 +104,7 @@ def _dimension(words: Sequence[str]) -> Dimension:
     low, high, *step = values
     if low >= high or (step and not 0 < (high - low) / _MAX_STEPS <= step[0]):
         raise ValueError(f"LOW must be below HIGH, with at most {_MAX_STEPS:,} STEPs between them")
-    if kind == "loguniform" and high > 20:
+    if kind == "loguniform" and (high > 20 or 0 < low < high < 1):
         raise ValueError("LOW and HIGH are natural logarithms: -7,-4 is about 0.001 to 0.02")
     return Dimension(kind, list(map(float, values)))
 

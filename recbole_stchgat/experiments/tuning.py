@@ -16,6 +16,7 @@ from recbole_stchgat.experiments.runs import Failed, Finished, Runs
 from recbole_stchgat.experiments.search import Search
 from recbole_stchgat.files import write_bytes
 from recbole_stchgat.training.output import MODEL
+from recbole_stchgat.training.settings import read_files
 
 logger = logging.getLogger(__name__)
 BEST = "best.yaml"
@@ -26,10 +27,11 @@ def tune(plan: Plan, output: Path) -> str:
     request, trials = plan.request, []
     runs, progress = Runs(output, [BEST, *PRODUCTS]), Progress(["trial"] * plan.trials)
     runs.corpus(request)
+    if (output / BEST).exists() and read_files([output / BEST]).get("model") != request.model:
+        raise UserError(f"{output / BEST} is for another model. Choose another --output.")
 
     def objective(point: dict[str, Any], _: Any) -> dict[str, Any]:
-        progress.begin(Search.params2str(point))
-        trial = Trial(point, _attempt(plan, runs, point))
+        trial = Trial(point, _attempt(plan, runs, point, progress))
         trials.append(trial)
         progress.end("trial", trial.seconds)
         if isinstance(trial.outcome, Failed):
@@ -54,13 +56,17 @@ def tune(plan: Plan, output: Path) -> str:
     return f"{text}\nThe best settings are {output / BEST}, for --config_files."
 
 
-def _attempt(plan: Plan, runs: Runs, point: dict[str, Any]) -> Finished | Failed:
+def _attempt(
+    plan: Plan, runs: Runs, point: dict[str, Any], progress: Progress
+) -> Finished | Failed:
     try:
         request = plan.request.with_settings(point).at_stage("valid")
     except UserError as error:  # settings that are each valid, but not together
         return Failed(str(error))
     if stored := runs.stored(request):
+        logger.info("Finished before: %s", Search.params2str(point))
         return stored
+    progress.begin(Search.params2str(point))
     if isinstance(outcome := runs.carry_out(request), Finished):
         # Only its figures are needed, and there may be hundreds.
         shutil.rmtree(outcome.folder / MODEL, ignore_errors=True)

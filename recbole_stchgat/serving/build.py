@@ -18,5 +18,7 @@ def build_model(config: Any, dataset: SessionDataset) -> Any:
     except (ValueError, TypeError, NotImplementedError) as error:  # models check their own settings
         unset = ", ".join(sorted(config.unset - {"recipe"}))
         cure = f" It read settings that have no value: {unset}. Give them." if unset else ""
-        raise UserError(f"{config['model']} refuses its settings: {error}{cure}") from error
+        raise UserError(
+            f"{config['model']} refuses its settings: {str(error).rstrip('.')}.{cure}"
+        ) from error
     return model.to(config["device"])

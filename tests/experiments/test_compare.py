@@ -11,7 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from recbole_stchgat.experiments.entries import Basis, comparison, scoped
+from recbole_stchgat.experiments.comparison import comparison, scoped
+from recbole_stchgat.experiments.entries import Basis
 from recbole_stchgat.experiments.report import findings
 from tests.support import QUICK, flags, stchgat
 
@@ -158,6 +159,27 @@ def test_a_switch_goes_to_the_models_that_can_take_it():
     ]
 
 
+@pytest.mark.parametrize(
+    ("stage", "models", "expected"),
+    [
+        ("test", ["STAN+rerank"], [(True, True)]),
+        ("test", ["STAN", "STAN+rerank"], [(False, True), (True, False)]),
+        ("valid", ["STAN+rerank"], [(False, True), (True, False)]),
+    ],
+)
+def test_a_network_has_one_row_and_learns_from_what_the_others_do(stage, models, expected):
+    entries = comparison(Basis("ml-100k", stage, None, {}), models, 1)
+    assert [(e.request.settings["rerank"], e.shows_network) for e in entries] == expected
+
+
+def test_a_file_tuned_with_the_recipe_leaves_the_stock_model_alone():
+    basis = Basis(
+        "ml-100k", "test", None, scoped({"model": "SRGNN", "recipe": True, "step": 2}, [])
+    )
+    changes = [entry.request.changes() for entry in comparison(basis, ["SRGNN", "SRGNN+recipe"], 1)]
+    assert changes == [{}, {"recipe": True, "step": 2}]
+
+
 def test_every_model_gets_the_embedding_size_under_its_own_name():
     basis = Basis("ml-100k", "test", None, {"embedding_size": 32})
     transformer, gru = (e.request.settings for e in comparison(basis, ["SASRec", "GRU4Rec"], 1))
@@ -176,6 +198,7 @@ def test_a_file_that_names_its_model_is_for_that_model_alone():
     [
         (["--models", "STAMP,SRGN"], "Did you mean 'SRGNN'"),
         (["--models", "STAMP,stamp"], "named twice"),
+        (["--models", "STAMP,STAMP+recipe", "--recipe=true"], "the same settings"),
         (["--models", "STAMP+fast"], "+recipe"),
         (["--models", "STAN+recipe"], "cannot take the recipe"),
         (["--models", "STAMP,Pop", "--epoch=1"], "Did you mean 'epochs'"),

@@ -76,6 +76,7 @@ def test_a_params_file_as_typed_by_hand():
         ("epochs [1, 2]", "one of choice"),
         ("epoch choice [1, 2]", "Did you mean 'epochs'"),
         ("epochs uniform 1,5", "whole number"),
+        ("learning_rate loguniform 0.0001,0.01", "natural logarithms"),
         ("learning_rate uniform 0.1", "LOW,HIGH"),
         ("learning_rate uniform 0.1,0.2", "exhaustive search cannot cover"),
         ("valid_share choice [0.1, 0.2]", "could not be compared"),

@@ -26,8 +26,8 @@ def write_report(name: str, findings: Findings, folder: Path) -> str:
         write_bytes(folder / f"{name}.{ending}", text.encode())
     page, title = folder / f"{name}.html", f"{name.capitalize()} on {findings.dataset}"
     with plot_style():
-        write_page(page, title, [every[0], *all_plots(findings), *every[1:]])
-    brief = [every[0], tables.significance(findings), *tables.failures(findings)]
+        write_page(page, title, [*every[:2], *all_plots(findings), *every[2:]])
+    brief = [*every[:2], *tables.failures(findings)]
     return "\n".join(
         [*map(as_text, brief), f"The whole report is {page}; also .csv, .md and .tex."]
     )

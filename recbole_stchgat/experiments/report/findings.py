@@ -65,9 +65,9 @@ class Findings:
 
     def reference(self, row: Row) -> Row | None:
         """Like is tested against like: the first model's network, or its re-ranked result."""
-        first = [other for other in self.rows if other.family == 0]
-        if row.reranked and row.family != 0:
-            return first[-1]
+        first = [other for other in self.rows if other.entry.label == self.rows[0].entry.label]
+        if row.reranked and row not in first:
+            return next((other for other in first if other.reranked), first[0])
         return None if row is first[0] else first[0]
 
     def interval(self, row: Row, metric: str) -> tuple[float, float]:

@@ -53,7 +53,7 @@ def groupings(scored: Sessions, learned: Sessions) -> list[Grouping]:
         ),
         _without_empty(
             "Item popularity",
-            "The target's band. Each has a quarter of the training clicks; the unseen had none.",
+            "The target's band. From top to tail, each has a quarter of the training clicks.",
             [*_POPULARITY, "unseen"],
             bands[items[is_target]],
         ),

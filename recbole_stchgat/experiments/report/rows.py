@@ -23,8 +23,7 @@ class Row:
 
     @property
     def label(self) -> str:
-        name = self.entry.label.replace("+rerank", "")
-        name += caveat(self.entry.request.model, self.has_times)
+        name = self.entry.label + caveat(self.entry.request.model, self.has_times)
         return f"{name}, re-ranked" if self.reranked else name
 
     @property

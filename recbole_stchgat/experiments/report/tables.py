@@ -7,11 +7,11 @@ from recbole_stchgat.experiments.report.bootstrap import RESAMPLES
 from recbole_stchgat.experiments.report.findings import Findings
 from recbole_stchgat.experiments.report.groups import Grouping
 from recbole_stchgat.experiments.report.rows import Row
-from recbole_stchgat.markup import Table, metric_title, setting_text
+from recbole_stchgat.markup import Table, metric_title, settings_text
 
 
 def all_tables(findings: Findings) -> list[Table]:
-    tables = [accuracy(findings), *failures(findings), significance(findings)]
+    tables = [accuracy(findings), significance(findings), *failures(findings)]
     tables += [_breakdown(findings, grouping) for grouping in findings.groupings]
     return [*tables, _cost(findings), *_changed_settings(findings)]
 
@@ -30,9 +30,10 @@ def accuracy(findings: Findings) -> Table:
     ]
     scored = findings.scored
     note = (
-        f"In %, on {scored.prefix_count:,} prefixes of {len(scored):,} sessions; the mean and the "
+        f"In %, on {scored.prefix_count:,} prefixes of {len(scored):,} sessions; ± is the "
         "standard deviation over seeds. Epochs are those that validation chose, of the most "
-        "allowed. Our recipe is cosine scores, a sampled softmax, era vectors and a short schedule."
+        "allowed. Our recipe is cosine scores, a sampled softmax, learned trends over time and a "
+        "short schedule."
     )
     if findings.published:
         note += " Published figures were not run here, and often chose their epoch on test."
@@ -107,7 +108,7 @@ def _changed_settings(findings: Findings) -> Iterator[Table]:
 
 def _changes(row: Row) -> str:
     changes = row.entry.request.changes().items()
-    return ", ".join(f"{k}={setting_text(v)}" for k, v in changes if k not in ("recipe", "rerank"))
+    return settings_text({key: value for key, value in changes if key not in ("recipe", "rerank")})
 
 
 def records(findings: Findings) -> list[dict[str, Any]]:

@@ -13,7 +13,7 @@ from recbole_stchgat.catalogue import caveat
 from recbole_stchgat.experiments.report.page import Plot, plot_style, write_page
 from recbole_stchgat.experiments.runs import Failed, Finished
 from recbole_stchgat.files import write_bytes
-from recbole_stchgat.markup import Table, as_csv, as_text, metric_title, setting_text
+from recbole_stchgat.markup import Table, as_csv, as_text, metric_title, setting_text, settings_text
 from recbole_stchgat.training.request import Request
 
 PRODUCTS = ("tuning.html", "tuning-figures", "trials.csv")
@@ -51,7 +51,7 @@ def write_trials(
     ]
     write_bytes(folder / "trials.csv", as_csv(records).encode())
 
-    tables = [_all_trials(trials, best, metric), _winner(best, final)]
+    tables = [_all_trials(request, trials, best, metric), _winner(best, final)]
     if failed := [[str(n), t.failure] for n, t in enumerate(trials, 1) if t.failure]:
         tables.insert(1, Table("Failed trials", ["trial", "reason"], failed, text_columns=2))
     with plot_style():
@@ -64,27 +64,31 @@ def write_trials(
     return "\n".join([*map(as_text, tables), f"The whole report is {folder / 'tuning.html'}."])
 
 
-def _all_trials(trials: Sequence[Trial], best: Trial, metric: str) -> Table:
+def _all_trials(request: Request, trials: Sequence[Trial], best: Trial, metric: str) -> Table:
     lines = [
         [
             f"{n} (winner)" if trial is best else str(n),
-            *map(setting_text, trial.point.values()),
             f"{100 * trial.valid[metric]:.2f}" if trial.valid else "failed",
+            *map(setting_text, trial.point.values()),
         ]
         for n, trial in enumerate(trials, 1)
     ]
-    return Table("Trials", ["trial", *best.point, f"valid {metric_title(metric)}, %"], lines)
+    fixed = {key: value for key, value in request.changes().items() if key not in best.point}
+    note = "On validation, in %" + (", after re-ranking." if request.settings["rerank"] else ".")
+    note += f" Fixed: {settings_text(fixed)}." if fixed else ""
+    return Table("Trials", ["trial", metric_title(metric), *best.point], lines, note)
 
 
 def _winner(best: Trial, final: Finished | Failed) -> Table:
-    figures, note = {"validation": best.valid}, ""
+    is_reranked = isinstance(best.outcome, Finished) and best.outcome.result["reranked"]
+    figures, note = {"validation" + ", re-ranked" * is_reranked: best.valid}, ""
     if isinstance(final, Finished) and (result := final.result)["test"]:
         figures["test, network alone"] = result["test_network"]
         if result["reranked"]:
             figures["test, re-ranked"] = result["test"]
         note = f" Test was scored once, by the model in {final.folder}."
     lines = [[part, *(f"{100 * v:.2f}" for v in found.values())] for part, found in figures.items()]
-    settings = ", ".join(f"{key}={setting_text(value)}" for key, value in best.point.items())
+    settings = settings_text(best.point)
     return Table("The winner", ["%", *map(metric_title, best.valid)], lines, f"{settings}.{note}")
 
 
@@ -114,6 +118,8 @@ def _by_setting(trials: Sequence[Trial], metric: str) -> Figure:
         places = values if is_numeric else list(map(setting_text, values))
         axes.plot(places, [100 * trial.valid[metric] for trial in scored], "o", alpha=0.7)
         axes.set_xlabel(key)
+        if is_numeric:
+            axes.xaxis.set_major_locator(MaxNLocator(3))
     for axes in panels[len(keys) :]:
         axes.remove()
     figure.supylabel(f"validation {metric_title(metric)}, %", fontsize="medium")
