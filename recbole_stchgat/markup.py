@@ -98,7 +98,7 @@ def as_latex(table: Table) -> str:
     header, *lines = (" & ".join(map(text, line)) + r" \\" for line in [table.header, *table.lines])
     columns = "".join("l" if table.is_text(n) else "r" for n in range(len(table.header)))
     parts = [
-        r"\begin{table*}\centering\footnotesize",
+        r"\begin{table*}\centering\footnotesize\setlength{\tabcolsep}{4pt}",
         rf"\caption{{{text(f'{table.title}. {table.note}')}}}",
         rf"\begin{{tabular}}{{{columns}}}",
         *(r"\toprule", header, r"\midrule", *lines, r"\bottomrule"),
