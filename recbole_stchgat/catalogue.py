@@ -28,8 +28,7 @@ MODELS = {
 def model_name(model: str | type) -> str:
     """The proper spelling of a model's name. That of a user's own class is its import path."""
     if isinstance(model, type):
-        is_known = MODELS.get(model.__name__) == model.__module__
-        return model.__name__ if is_known else remember(model)
+        return model.__name__ if _is_listed(model) else remember(model)
     if is_import_path(model):
         return model
     if "+" in model:
@@ -46,6 +45,10 @@ def model_name(model: str | type) -> str:
         f"There is no model '{model}'.{did_you_mean(model, MODELS)} Choose from "
         f"{', '.join(MODELS)}, or give a class of your own as module.Class or file.py:Class."
     )
+
+
+def _is_listed(model: type) -> bool:
+    return MODELS.get(model.__name__) == model.__module__
 
 
 def short_name(name: str) -> str:
@@ -101,7 +104,7 @@ def _stock_defaults(name: str) -> dict[str, Any]:
 def _user_defaults(name: str, recipe: bool) -> dict[str, Any]:
     model = model_class(name)
     for parent in model.__mro__:
-        if MODELS.get(parent.__name__) == parent.__module__:
+        if _is_listed(parent):
             return model_defaults(parent.__name__, recipe)
     own = read_properties("run") | {"loss_type": "CE"}
     return _with_switch(own, recipe) if has_plain_forward(model) else own

@@ -103,6 +103,14 @@ _RULE_OF_TYPE = {
 }
 
 
+def divisor_of_size(config: Any, key: str) -> int:
+    """The value of a setting that cuts an embedding into equal parts."""
+    parts, size = config[key], config["embedding_size"]
+    if size % parts:
+        raise UserError(f"{key} is {parts}, and must divide embedding_size, {size}.")
+    return int(parts)
+
+
 def check_setting(key: str, value: Any, default: Any) -> Any:
     """Returns `value` if it is valid."""
     rule = _RULES.get(key) or _RULE_OF_TYPE.get(type(default))

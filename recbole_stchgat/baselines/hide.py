@@ -16,7 +16,6 @@ from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.prefixes import Batch
 from recbole_stchgat.data.ragged import Ints, Ragged
 from recbole_stchgat.data.transform import Graph, GraphTransform, sliding_windows
-from recbole_stchgat.errors import UserError
 from recbole_stchgat.model.base import Encoding, NextClickModel
 from recbole_stchgat.model.links import Links, take
 from recbole_stchgat.model.memo import Memoising
@@ -24,6 +23,7 @@ from recbole_stchgat.model.ops import unit
 from recbole_stchgat.model.readout import Fusion
 from recbole_stchgat.model.settings import Recipe
 from recbole_stchgat.model.temporal import SLOPE
+from recbole_stchgat.rules import divisor_of_size
 
 SCALE = 10
 
@@ -40,9 +40,7 @@ class HIDE(NextClickModel, Memoising):
     reads_whole_table = True
 
     def __init__(self, config: Any, dataset: SessionDataset) -> None:
-        size, intents = config["embedding_size"], config["intents"]
-        if size % intents:
-            raise UserError(f"intents is {intents}, and must divide embedding_size, {size}.")
+        size, intents = config["embedding_size"], divisor_of_size(config, "intents")
         super().__init__(config, dataset, Recipe.of_baseline(config, size))
         self.transform = GraphTransform(dataset.history, None, None, None)
         self.max_window, self.intent_weight = config["max_window"], config["intent_weight"]

@@ -16,12 +16,12 @@ from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.prefixes import Batch
 from recbole_stchgat.data.ragged import Ints, Ragged
-from recbole_stchgat.errors import UserError
 from recbole_stchgat.model.base import Encoding, NextClickModel
 from recbole_stchgat.model.links import Links, take, to_device
 from recbole_stchgat.model.memo import Memoising
 from recbole_stchgat.model.ops import unit
 from recbole_stchgat.model.settings import Recipe
+from recbole_stchgat.rules import divisor_of_size
 
 _LINKS_AT_ONCE = 16_384
 
@@ -36,9 +36,7 @@ class STAM(NextClickModel, Memoising):
     reads_whole_table = True
 
     def __init__(self, config: Any, dataset: SessionDataset) -> None:
-        size, heads = config["embedding_size"], config["n_heads"]
-        if size % heads:
-            raise UserError(f"n_heads is {heads}, and must divide embedding_size, {size}.")
+        size, heads = config["embedding_size"], divisor_of_size(config, "n_heads")
         super().__init__(config, dataset, Recipe.of_baseline(config, size))
         self.depth, limit = config["n_layers"], self.max_seq_length
         self.attention = OrderedAttention(size, heads, limit)

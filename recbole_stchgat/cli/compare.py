@@ -1,12 +1,12 @@
 """Run several models on one split, and report on them side by side."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from typing import Any
 
-from recbole_stchgat.cli.settings import basis, declare_study, given_settings
+from recbole_stchgat.cli.settings import declare_study, given_settings
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.experiments.comparison import comparison, scoped
+from recbole_stchgat.experiments.entries import Basis
 from recbole_stchgat.training.settings import read_files
 
 
@@ -34,7 +34,8 @@ def execute(options: Namespace) -> str:
     settings: dict[str, Any] = {}
     for file in options.config_files:
         settings |= scoped(read_files([file]), overridden=given)
-    entries = comparison(replace(basis(options), settings=settings | given), names, options.seeds)
+    basis = Basis(options.dataset, options.stage, options.preset, settings | given)
+    entries = comparison(basis, names, options.seeds)
     from recbole_stchgat.experiments.study import conduct
 
     return conduct("comparison", entries, options.output, options.jobs, options.finished_only)

@@ -35,10 +35,15 @@ class Finished:
     result: dict[str, Any]
     rankings: Rankings
 
+    @property
+    def seconds(self) -> float:
+        return float(self.result["seconds"]["total"])
+
 
 @dataclass(frozen=True)
 class Failed:
     reason: str
+    seconds = None
 
 
 class Runs:

@@ -54,8 +54,7 @@ def _outcomes(
     outcomes: dict[Path, Finished | Failed] = {}
 
     def record(folder: Path, outcome: Finished | Failed) -> None:
-        seconds = outcome.result["seconds"]["total"] if isinstance(outcome, Finished) else None
-        progress.end(str(distinct[folder][0]), seconds)
+        progress.end(str(distinct[folder][0]), outcome.seconds)
         outcomes[folder] = outcome
 
     def work(folder: Path) -> None:

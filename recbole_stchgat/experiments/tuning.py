@@ -33,7 +33,7 @@ def tune(plan: Plan, output: Path) -> str:
     def objective(point: dict[str, Any], _: Any) -> dict[str, Any]:
         trial = Trial(point, _attempt(plan, runs, point, progress))
         trials.append(trial)
-        progress.end("trial", trial.seconds)
+        progress.end("trial", trial.outcome.seconds)
         if isinstance(trial.outcome, Failed):
             logger.warning("The trial failed, and the search goes on: %s", trial.outcome.reason)
         return as_objective(request.model, trial.valid, request.settings["valid_metric"])

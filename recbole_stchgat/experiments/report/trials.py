@@ -29,11 +29,6 @@ class Trial:
         return self.outcome.result["valid"] if isinstance(self.outcome, Finished) else {}
 
     @property
-    def seconds(self) -> float | None:
-        outcome = self.outcome
-        return outcome.result["seconds"]["total"] if isinstance(outcome, Finished) else None
-
-    @property
     def failure(self) -> str:
         return self.outcome.reason if isinstance(self.outcome, Failed) else ""
 
@@ -46,7 +41,7 @@ def write_trials(
     records = [
         {"trial": n, **trial.point}
         | {f"valid {name}": trial.valid.get(name) for name in best.valid}
-        | {"seconds": trial.seconds, "winner": trial is best, "failure": trial.failure}
+        | {"seconds": trial.outcome.seconds, "winner": trial is best, "failure": trial.failure}
         for n, trial in enumerate(trials, 1)
     ]
     write_bytes(folder / "trials.csv", as_csv(records).encode())
