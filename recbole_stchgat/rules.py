@@ -69,6 +69,7 @@ _RULES = {
         "threads": _whole(1, 1024).or_none(),
         "seed": _whole(0, 2**32 - 1),
         "topic_sessions negatives rate_cut_epochs graph_sessions": _COUNT.or_none(),
+        "co_training_rows": _COUNT.or_none(),
         "learning_rate session_gap_minutes": _POSITIVE,
         "cosine_scale item_learning_rate test_days": _POSITIVE.or_none(),
         "input_dropout dropout_prob hidden_dropout_prob attn_dropout_prob": _RATE,

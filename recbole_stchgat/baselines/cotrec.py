@@ -5,6 +5,8 @@ follows the authors' code, except that the session view has a gradient and no ro
 mixed with another's.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,7 @@ from torch import Tensor, nn
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.prefixes import Batch
 from recbole_stchgat.data.ragged import Ints, Ragged
-from recbole_stchgat.data.transform import Graph, GraphTransform
+from recbole_stchgat.data.transform import GraphTransform
 from recbole_stchgat.model.base import Encoding, NextClickModel
 from recbole_stchgat.model.links import Links, take, to_device
 from recbole_stchgat.model.losses import LogPartition
@@ -44,12 +46,11 @@ class COTREC(NextClickModel, Memoising):
         super().__init__(config, dataset, Recipe.of_baseline(config, size))
         self.transform = GraphTransform(dataset.history, None, None, None)
         self.beta, self.alpha = config["contrastive_weight"], config["divergence_weight"]
-        self.epsilon = config["perturbation"]
-        followers = follower_graph(dataset.sessions.clicks, self.n_items)
-        self.followers = Links(Ragged.of_matrix(followers), self.n_items, self.device)
-        self.shares = to_device(followers.data, self.device)
+        self.epsilon, self.co_training_rows = config["perturbation"], config["co_training_rows"]
+        self.followers = follower_graph(dataset.sessions.clicks, self.n_items)
+        self.spread_to_all = self._spread(self.followers)
         self.item_maps, self.session_maps = (
-            nn.ModuleList(nn.Linear(size, size, bias=False) for _ in range(layers))
+            nn.Sequential(*(nn.Linear(size, size, bias=False) for _ in range(layers)))
             for _ in range(2)
         )
         self.readout = Readout(size, self.max_seq_length, last_click=False, dwell=False)
@@ -57,36 +58,54 @@ class COTREC(NextClickModel, Memoising):
         self.readout.start_positive()
 
     def encode(self, batch: Batch, *extra_items: Ints) -> Encoding:
-        graph, (e, x, y) = self.transform(batch), self.memo("tables", self._tables)
-        item_view = SCALE * unit(self.readout(self.dropped_out(take(x, graph.items.values)), graph))
+        graph, items = self.transform(batch), np.arange(self.n_items)
+        if self.training and extra_items:  # the sampled softmax reads no other rows
+            items = np.unique(np.concatenate([graph.items.values, *extra_items]))
+        e, x, y = self.memo("tables", lambda: self._tables(items))
+        nodes, *extras = (items.searchsorted(i) for i in (graph.items.values, *extra_items))
+        item_view = SCALE * unit(self.readout(self.dropped_out(take(x, nodes)), graph))
 
         def co_training() -> Tensor:
-            drawn = np.concatenate(extra_items) if extra_items else np.arange(1, self.n_items)
-            pool = np.union1d(drawn, batch.last_items)
-            last, targets = (np.searchsorted(pool, i) for i in (batch.last_items, batch.targets))
-            views = (item_view, take(y, pool)), (self._session_view(e, graph), take(e, pool))
+            rows = batch[: self.co_training_rows]  # a random few, since batches are shuffled
+            (pool,) = items.nonzero()
+            last, targets = (items[pool].searchsorted(i) for i in (rows.last_items, rows.targets))
+            clicks = Ragged(items.searchsorted(rows.clicks.values), rows.clicks.offsets)
+            session_view = self._session_view(e, clicks)
+            views = (item_view[: len(rows)], take(y, pool)), (session_view, take(e, pool))
             deepest = DEEPEST_RANK * len(pool) // (self.n_items - 1)
             contrast = _contrast(*views[0], *views[1], last, deepest)
             contrast = contrast + _contrast(*views[1], *views[0], last, deepest)
             divergence = _divergence([s for s, _ in views], views[0][1], targets, self.epsilon)
             return PUBLISHED_BATCH * (self.beta * contrast + self.alpha * divergence).mean()
 
-        return Encoding.against(y, item_view, extra_items, co_training)
+        return Encoding.against(y, item_view, extras, co_training)
 
-    def _tables(self) -> tuple[Tensor, Tensor, Tensor]:
-        e = self.items.all()
-        x = _convolve(e, lambda rows: self.followers.sum(rows, self.shares), self.item_maps)
+    def _tables(self, items: Ints) -> tuple[Tensor, Tensor, Tensor]:
+        """The rows of E, X and Y for `items`."""
+        powers, spread = [self.items.all()], self.spread_to_all
+        for _ in self.item_maps[1:]:
+            powers.append(spread(powers[-1]))
+        if len(items) < self.n_items:
+            spread = self._spread(self.followers[items])
+        e = take(powers[0], items)
+        x = _mean_of_layers(e, [spread(power) for power in powers], self.item_maps)
         return e, x, unit(x)
 
-    def _session_view(self, e: Tensor, graph: Graph) -> Tensor:
+    def _spread(self, matrix: Any) -> Callable[[Tensor], Tensor]:
+        links = Links(Ragged.of_matrix(matrix), self.n_items, self.device)
+        return partial(links.sum, weights=to_device(matrix.data, self.device))
+
+    def _session_view(self, e: Tensor, clicks: Ragged) -> Tensor:
         """It mixes the batch's rows, so it must never be used for scoring."""
-        items = graph.items
-        sets = csr_array((np.ones(len(items.values)), items.values, items.offsets))
+        nodes, _ = clicks.distinct()
+        sets = csr_array((np.ones(len(nodes.values)), nodes.values, nodes.offsets))
         shared = (sets @ sets.T).toarray()
-        jaccard = shared / (items.lengths[:, None] + items.lengths - shared)
+        jaccard = shared / (nodes.lengths[:, None] + nodes.lengths - shared)
         shares = to_device(jaccard / jaccard.sum(1, keepdims=True), e.device).to(e.dtype)
-        means = Links(graph.clicks.lookup(items.values), len(e), e.device).mean(e)
-        return _convolve(means, shares.matmul, self.session_maps)
+        powers = [Links(clicks, len(e), e.device).mean(e)]
+        for _ in self.session_maps:
+            powers.append(shares @ powers[-1])
+        return _mean_of_layers(powers[0], powers[1:], self.session_maps)
 
 
 def follower_graph(clicks: Ragged, item_count: int) -> Any:
@@ -98,12 +117,10 @@ def follower_graph(clicks: Ragged, item_count: int) -> Any:
     return counts
 
 
-def _convolve(start: Tensor, spread: Any, maps: nn.ModuleList) -> Tensor:
-    state = total = start
-    for linear in maps:
-        state = linear(spread(state)).to(start.dtype)
-        total = total + unit(state)
-    return total / (len(maps) + 1)
+def _mean_of_layers(start: Tensor, powers: list[Tensor], maps: nn.Sequential) -> Tensor:
+    """Layers are linear, so Xl = (A^l X0) W1 .. Wl, and the maps meet only the wanted rows."""
+    layers = (maps[:depth](power).to(start.dtype) for depth, power in enumerate(powers, 1))
+    return sum(map(unit, layers), start) / (len(maps) + 1)
 
 
 def _contrast(

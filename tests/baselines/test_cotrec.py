@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
@@ -56,3 +57,20 @@ def test_scores_loss_and_gradients(device):
         return (0.01 * ssl + 0.05 * difference) * 100 / len(prefixes)
 
     case.check(s_item @ y.T, side_loss)
+
+
+def test_a_sampled_step_works_out_the_same_rows_as_the_whole_table(device):
+    case = Case("COTREC", device, n_layers=3)
+    model, batch = case.model, case.train.read(case.interaction)
+    drawn = np.array([9, 2, 23])
+    whole = model.encode(batch, batch.targets, drawn)
+    few = model.train().encode(batch, batch.targets, drawn)
+    assert len(few.table) < len(whole.table)
+    torch.testing.assert_close([few.sessions, *few.extras], [whole.sessions, *whole.extras])
+
+    def side_loss(rows, limit):
+        model.co_training_rows = limit
+        torch.manual_seed(1)
+        return model.encode(rows, np.arange(1, ITEMS)).side_loss()
+
+    torch.testing.assert_close(side_loss(batch, 4), side_loss(batch[:4], None))
