@@ -11,6 +11,7 @@ import numpy as np
 from recbole_stchgat.baselines.nearest import NearestSessions, last_positions
 from recbole_stchgat.data.prefixes import Batch
 from recbole_stchgat.data.ragged import Floats
+from recbole_stchgat.data.sessions import DAY
 
 
 class STAN(NearestSessions):
@@ -25,7 +26,7 @@ class STAN(NearestSessions):
     @cached_property
     def session_weights(self) -> Floats:
         ends = self.history.ends
-        days = 0.0 if ends is None else (ends[-1] - ends) / 86400
+        days = 0.0 if ends is None else (ends[-1] - ends) / DAY
         sizes = np.maximum(self.last_clicks.lengths, 1)
         return np.exp(-days / self.config["session_decay_days"]) / np.sqrt(sizes)
 

@@ -29,6 +29,7 @@ def declare(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> str:
     from recbole_stchgat.data.logs.clicks import read_log
+    from recbole_stchgat.data.sessions import DAY
     from recbole_stchgat.serving.recommender import Recommender
     from recbole_stchgat.training.evaluation import evaluate
     from recbole_stchgat.training.team import Team
@@ -40,7 +41,8 @@ def execute(options: Namespace) -> str:
     ends = recommender.scorer.dataset.history.ends
     if ends is not None and sessions.has_times:
         # The model may have learned from these, so scoring them would flatter it.
-        older = int((sessions.ends <= ends[-1]).sum())
+        is_dated = not (ends % DAY).any()  # with dates alone, the whole of the last day is training
+        older = int(((sessions.ends // DAY * DAY if is_dated else sessions.ends) <= ends[-1]).sum())
         sessions = sessions.between(older, len(sessions))
         if older:
             logger.warning(

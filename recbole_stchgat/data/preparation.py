@@ -7,10 +7,8 @@ import numpy as np
 from recbole_stchgat.data.corpus import Corpus
 from recbole_stchgat.data.logs.clicks import ClickLog
 from recbole_stchgat.data.logs.times import format_time
-from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.data.sessions import DAY, Sessions
 from recbole_stchgat.errors import UserError
-
-DAY = 86400.0
 
 
 @dataclass

@@ -10,6 +10,8 @@ import numpy as np
 
 from recbole_stchgat.data.ragged import Floats, Ints, Mask, Ragged
 
+DAY = 86400.0  # in seconds, as all times are
+
 
 @dataclass(frozen=True)
 class Sessions:

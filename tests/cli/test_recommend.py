@@ -45,6 +45,15 @@ def test_evaluate_scores_only_what_is_newer_than_the_model(trained, shop, capsys
     assert "1 of 1 targets are unknown" in capsys.readouterr().out
 
 
+def test_a_model_of_dates_alone_is_not_scored_on_its_last_training_day(shop, capsys):
+    log = pd.read_csv(shop / "shop.csv")
+    log.assign(timestamp=log["timestamp"] // 86400 * 86400).to_csv("dates.csv", index=False)
+    assert stchgat("prepare", "dates.csv", "--name", "dates") == 0
+    assert stchgat("train", "-d", "dates", "-m", "Pop", "--stage", "deploy", "--output", "m") == 0
+    assert stchgat("evaluate", "m", "--log", shop / "shop.csv") == 2
+    assert "newer than the model" in capsys.readouterr().err
+
+
 def test_a_folder_without_a_model(capsys):
     assert stchgat("recommend", "nowhere", "--items", "a") == 2
     assert "holds no model" in capsys.readouterr().err
