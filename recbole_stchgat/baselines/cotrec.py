@@ -23,7 +23,7 @@ from recbole_stchgat.model.links import Links, take, to_device
 from recbole_stchgat.model.losses import LogPartition
 from recbole_stchgat.model.memo import Memoising
 from recbole_stchgat.model.ops import unit
-from recbole_stchgat.model.readout import Readout
+from recbole_stchgat.model.readout import Readout, start_positive
 from recbole_stchgat.model.settings import Recipe
 
 SCALE, TEMPERATURE = 10, 0.2
@@ -55,7 +55,7 @@ class COTREC(NextClickModel, Memoising):
         )
         self.readout = Readout(size, self.max_seq_length, last_click=False, dwell=False)
         self.start_uniform()
-        self.readout.start_positive()
+        start_positive(self.readout.q)
 
     def encode(self, batch: Batch, *extra_items: Ints) -> Encoding:
         graph, items = self.transform(batch), np.arange(self.n_items)

@@ -20,7 +20,7 @@ from recbole_stchgat.data.transform import Graph, GraphTransform
 from recbole_stchgat.model.base import Encoding, NextClickModel
 from recbole_stchgat.model.links import Links, take, to_device
 from recbole_stchgat.model.ops import Dropout, project
-from recbole_stchgat.model.readout import Readout
+from recbole_stchgat.model.readout import Readout, start_positive
 from recbole_stchgat.model.settings import Recipe
 from recbole_stchgat.model.temporal import SLOPE
 
@@ -49,7 +49,7 @@ class GCEGNN(NextClickModel):
         self.readout = Readout(size, self.max_seq_length, last_click=False, dwell=False)
         self.start_uniform()
         if self.recipe.cosine_scale is not None:
-            self.readout.start_positive()
+            start_positive(self.readout.q)
 
     def encode(self, batch: Batch, *extra_items: Ints) -> Encoding:
         graph = self.transform(batch)

@@ -20,7 +20,7 @@ from recbole_stchgat.model.base import Encoding, NextClickModel
 from recbole_stchgat.model.links import Links, take
 from recbole_stchgat.model.memo import Memoising
 from recbole_stchgat.model.ops import unit
-from recbole_stchgat.model.readout import Fusion
+from recbole_stchgat.model.readout import Fusion, start_positive
 from recbole_stchgat.model.settings import Recipe
 from recbole_stchgat.model.temporal import SLOPE
 from recbole_stchgat.rules import divisor_of_size
@@ -53,8 +53,8 @@ class HIDE(NextClickModel, Memoising):
         self.w3, self.w4, self.w5 = (nn.Linear(size, size) for _ in range(3))
         self.q = nn.Parameter(torch.empty(3, size))
         self.start_uniform()
-        if self.recipe.cosine_scale is not None:  # see `Readout.start_positive`
-            self.q.data.add_(2 / self.q.numel() - self.q.data.mean())
+        if self.recipe.cosine_scale is not None:
+            start_positive(self.q)
 
     def encode(self, batch: Batch, *extra_items: Ints) -> Encoding:
         graph, count = self.transform(batch), len(self.layers)

@@ -55,12 +55,6 @@ class Readout(Fusion):
         self.w7 = nn.Linear(size, size, bias=False) if last_click else None
         self.q = nn.Parameter(torch.randn(size) * size**-0.5)
 
-    @torch.no_grad()
-    def start_positive(self) -> None:
-        """Make every ρ start near 1. A normalised s cannot shrink through zero to change its sign,
-        so from a negative start it would point away from the session's own items for long."""
-        self.q.add_(2 / len(self.q) - self.q.mean())
-
     def forward(self, nodes: Tensor, graph: Graph) -> Tensor:
         """[nodes, d] to [prefixes, d]."""
         z, clicks = super().forward(nodes, graph), Links(graph.clicks, len(nodes), nodes.device)
@@ -69,3 +63,10 @@ class Readout(Fusion):
             query = query + self.w7(take(nodes, graph.last_nodes))
         gate = (project(z, self.w5.weight.T) + take(query, graph.clicks.owners)).sigmoid()
         return clicks.sum(nodes, (gate * self.q).sum(1))
+
+
+@torch.no_grad()
+def start_positive(q: Tensor) -> None:
+    """Make every ρ = q·σ(..) start near 1. A normalised s cannot shrink through zero to change its
+    sign, so from a negative start it would point away from the session's own items for long."""
+    q.add_(2 / q.numel() - q.mean())

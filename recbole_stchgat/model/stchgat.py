@@ -23,7 +23,7 @@ from recbole_stchgat.model.base import Encoding, NextClickModel
 from recbole_stchgat.model.links import Links
 from recbole_stchgat.model.losses import contrastive_loss
 from recbole_stchgat.model.neighbours import AttendedSessions, Neighbours, SessionTable
-from recbole_stchgat.model.readout import Readout
+from recbole_stchgat.model.readout import Readout, start_positive
 from recbole_stchgat.model.settings import ModelSettings
 from recbole_stchgat.model.spatial import SpatialBranch
 from recbole_stchgat.model.successors import Successors
@@ -61,7 +61,7 @@ class STCHGAT(NextClickModel):
             size, self.max_seq_length, settings.last_click_query, settings.use_dwell
         )
         if settings.cosine_scale is not None:
-            self.readout.start_positive()
+            start_positive(self.readout.q)
         if settings.successor_items:
             self.successors = Successors(size, dataset.clicks_of_item, settings.successor_items)
         self._use_history(dataset.history)
