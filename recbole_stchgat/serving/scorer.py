@@ -35,13 +35,16 @@ class Scorer:
         popularity = np.log(faded_counts(history, _POPULAR_LIFETIME) + 1e-9)
         self.popularity = torch.from_numpy(popularity).float().to(self.device)
 
-    def batches(self, prefixes: Prefixes, part: int = 0, parts: int = 1) -> Iterator[Batch]:
-        """Batches small enough to score: all, or every `parts`-th one."""
+    def spans(self, count: int) -> list[slice]:
+        """`count` rows, cut into stretches that are small enough to score."""
         size = min(
             self.config["eval_batch_size"], max(_MIN_ROWS, _MAX_SCORES // self.dataset.item_num)
         )
-        for start in range(part * size, len(prefixes), parts * size):
-            yield prefixes.batch(slice(start, start + size), self.dataset.max_item_list_len)
+        return [slice(start, start + size) for start in range(0, count, size)]
+
+    def batches(self, prefixes: Prefixes, every: int = 1) -> Iterator[Batch]:
+        for rows in self.spans(len(prefixes))[::every]:
+            yield prefixes.batch(rows, self.dataset.max_item_list_len)
 
     @torch.no_grad()
     def network(self, batch: Batch) -> Tensor:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -60,26 +59,24 @@ def target_ranks(scorer: Scorer, scores: Tensor, targets: Ints, depth: int, list
 def evaluate(scorer: Scorer, prefixes: Prefixes, team: Team, label: str) -> Evaluation:
     """Every prefix is scored once, by one member of the team."""
     config: Any = scorer.config
-    depth, ranks = max(config["topk"]), []
-    listed = np.zeros((2, scorer.dataset.item_num), bool)
+    depth, stages = max(config["topk"]), 1 if scorer.head is None else 2
+    # Made beforehand: small arrays that outlive a batch would split the gaps that its scores left.
+    ranks = np.zeros((stages, len(prefixes)), np.int64)
+    listed = np.zeros((stages, scorer.dataset.item_num), bool)
     quiet = not (config["show_progress"] and team.leads)
     with tqdm(
         desc=label, total=len(prefixes) // team.size, disable=quiet or None, leave=False
     ) as bar:
-        for batch in scorer.batches(prefixes, team.rank, team.size):
+        for rows in scorer.spans(len(prefixes))[team.rank :: team.size]:
+            batch = prefixes.batch(rows, scorer.dataset.max_item_list_len)
             scores = scorer.network(batch)
-            before = after = target_ranks(scorer, scores, batch.targets, depth, listed[0])
+            ranks[0, rows] = target_ranks(scorer, scores, batch.targets, depth, listed[0])
             if scorer.head is not None:
                 scores = scorer.rerank(batch, scores)
-                after = target_ranks(scorer, scores, batch.targets, depth, listed[1])
-            ranks.append(np.stack([before, after]))
+                ranks[1, rows] = target_ranks(scorer, scores, batch.targets, depth, listed[1])
             bar.update(len(batch))
-    turns = zip_longest(*team.gather(ranks))  # the members took the batches in turn
-    both = np.concatenate([part for turn in turns for part in turn if part is not None], 1)
+    ranks = np.sum(team.gather(ranks), 0)
     coverage = np.any(team.gather(listed), 0)[:, 1:].mean(1)
-    stages = 1 if scorer.head is None else 2
-    rankings = Rankings(
-        both[:stages], coverage[:stages].tolist(), RankEvaluator(config).worth(both)
-    )
+    rankings = Rankings(ranks, coverage.tolist(), RankEvaluator(config).worth(ranks))
     network, final = (rankings.means(stage, config["metric_decimal_place"]) for stage in (0, -1))
     return Evaluation(network, final, int((prefixes.targets == 0).sum()), rankings)

@@ -25,7 +25,7 @@ def fit_head(model: Any, rows: SessionDataset) -> Head | None:
     features = torch.empty(capacity, width, FEATURE_COUNT, dtype=torch.float16)
     places = torch.empty(capacity, dtype=torch.int64)
     count = 0
-    for batch in scorer.batches(rows.prefixes, parts=len(rows) // capacity):
+    for batch in scorer.batches(rows.prefixes, every=len(rows) // capacity):
         # Times are optional when recommending, so the head must also meet rows without them.
         batch.times[::_UNTIMED_EVERY] = np.nan
         scores, candidates = scorer.candidates(scorer.network(batch), width)
