@@ -29,6 +29,7 @@ from recbole_stchgat.training.team import Team
 from recbole_stchgat.training.trainer import Trainer
 
 STOCK_STEPS = 10
+NETWORKS = "GCEGNN SHARE HIDE COTREC HCCF STAM TMIGNN".split()
 # The shortest schedule whose validation figure passes the peer's 53.1 / 18.05.
 SHORT_SCHEDULE = {"epochs": 2, "rerank": False}
 
@@ -174,6 +175,7 @@ MEASUREMENTS = {
         enable_amp=False,
     ),
     "STAMP_recipe": partial(epoch, "diginetica", "STAMP", 100, recipe=True),
+    **{f"{name}_recipe": partial(epoch, "diginetica", name, 20, recipe=True) for name in NETWORKS},
     "STAMP_reusing_memory": stamp_reusing_memory,
     "matrix_products": matrix_products,
     "ours_yoochoose": partial(epoch, "yoochoose1_64", "STCHGAT", None),
@@ -199,6 +201,10 @@ def ratios(figures: Figures) -> Figures:
         "epoch, times STAMP reusing its memory": faster("ours", "STAMP_reusing_memory"),
         "epoch, times STAMP with our recipe": faster("ours", "STAMP_recipe"),
         "epoch with the full softmax in float32, times STAMP": faster("ours_full_softmax", "STAMP"),
+        **{
+            f"{name} with our recipe, times SRGNN": faster(f"{name}_recipe", "SRGNN")
+            for name in NETWORKS
+        },
         "Yoochoose epoch, times STAMP": faster("ours_yoochoose", "STAMP_yoochoose"),
         "step over its matrix products": figures["ours"]["step_ms"]
         / figures["matrix_products"]["step_ms"],
