@@ -1,9 +1,10 @@
 """The models that can be named, and the default settings of each. Importing this is quick."""
 
+import warnings
 from importlib import import_module
 from typing import Any
 
-from recbole_stchgat.defaults import read_properties, recbole_defaults
+from recbole_stchgat.defaults import read_properties, recbole_defaults, recbole_folder
 from recbole_stchgat.errors import UserError, did_you_mean
 from recbole_stchgat.user_models import has_plain_forward, import_model, is_import_path, remember
 
@@ -11,6 +12,9 @@ _BUNDLED = (
     "BERT4Rec Caser CORE FEARec FOSSIL FPMC GCSAN GRU4Rec GRU4RecCPR HGN HRM LightSANs NARM "
     "NextItNet NPE RepeatNet SASRec SASRecCPR SHAN SINE SRGNN STAMP TransRec"
 ).split()
+_ABSENT = [  # RecBole 1.2.0 lacks a few
+    name for name in _BUNDLED if not (recbole_folder() / f"properties/model/{name}.yaml").exists()
+]
 _NEED_ITEM_FEATURES = "DIEN DIN FDSA GRU4RecF GRU4RecKG KSR S3Rec SASRecF".split()
 _NETWORKS = "COTREC GCEGNN HCCF HIDE SHARE STAM TMIGNN".split()
 _BASELINES = [*_NETWORKS, "Pop", "STAN", "VSKNN"]
@@ -21,7 +25,11 @@ _CAVEATS = {"HCCF": "adapted", "STAM": "adapted", "TMIGNN": "reconstructed"}
 MODELS = {
     "STCHGAT": "recbole_stchgat.model.stchgat",
     **{name: f"recbole_stchgat.baselines.{name.lower()}" for name in _BASELINES},
-    **{name: f"recbole.model.sequential_recommender.{name.lower()}" for name in _BUNDLED},
+    **{
+        name: f"recbole.model.sequential_recommender.{name.lower()}"
+        for name in _BUNDLED
+        if name not in _ABSENT
+    },
 }
 
 
@@ -37,6 +45,8 @@ def model_name(model: str | type) -> str:
     for known in MODELS:
         if known.lower() == plain:
             return known
+    if plain in map(str.lower, _ABSENT):
+        raise UserError(f"{model} came with RecBole 1.2.1. Install that, which needs Python 3.11.")
     if plain in map(str.lower, _NEED_ITEM_FEATURES):
         raise UserError(
             f"{model} needs item features or a knowledge graph; a click log has neither."
@@ -74,8 +84,12 @@ def model_class(name: str) -> Any:
     import torch
 
     name = model_name(name)
-    # Importing RecBole's models turns on torch's anomaly detection, which would slow every step.
-    with torch.autograd.set_detect_anomaly(torch.is_anomaly_enabled()):
+    # Importing RecBole's models turns on torch's anomaly detection, which would slow every step,
+    # and warns of the backslashes in their docstrings.
+    with (
+        torch.autograd.set_detect_anomaly(torch.is_anomaly_enabled()),
+        warnings.catch_warnings(action="ignore", category=SyntaxWarning),
+    ):
         return getattr(import_module(MODELS[name]), name) if name in MODELS else import_model(name)
 
 

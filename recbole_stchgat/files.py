@@ -42,7 +42,7 @@ def _replace(scratch: Path, target: Path) -> None:
         scratch.replace(target)
 
 
-def write_bytes(target: Path, content: bytes | memoryview) -> None:
+def write_bytes(target: Path, content: bytes) -> None:
     with atomic(target) as scratch, scratch.open("wb") as file:
         file.write(content)
         file.flush()

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from recbole_stchgat.archive import Archive
-from recbole_stchgat.catalogue import MODELS, model_name, short_name
+from recbole_stchgat.catalogue import model_name, short_name
 from recbole_stchgat.config import RunConfig
 from recbole_stchgat.data.categories import Categories
 from recbole_stchgat.data.dataset import SessionDataset
@@ -19,6 +19,7 @@ from recbole_stchgat.errors import UserError
 from recbole_stchgat.files import atomic
 from recbole_stchgat.reranking.head import Head
 from recbole_stchgat.serving.build import build_model
+from recbole_stchgat.user_models import is_import_path
 
 _ARCHIVE = Archive("model", 1, "model", "Copy the whole folder again, or train again.")
 
@@ -70,12 +71,12 @@ def load_model(
 
 def _trusted_name(stored: str, given: str | type | None) -> str:
     """A folder never chooses code to import. The class of a user's model comes from the caller."""
-    if given is None and stored not in MODELS:
+    if given is None and is_import_path(stored):
         raise UserError(
             f"This model was trained from your own class, {stored}, which is imported only if you "
             "name it. Give it as --model, or as `model` in Python."
         )
-    name = stored if given is None else model_name(given)
+    name = model_name(given or stored)
     if short_name(name) != short_name(stored):
         raise UserError(f"This model was trained as {stored}, not as {name}.")
     return name

@@ -153,7 +153,7 @@ class Trainer(recbole.trainer.Trainer):
                 "optimisers": [optimiser.state_dict() for optimiser in self.stepper.optimisers],
             }
             torch.save(state, buffer := io.BytesIO())
-            write_bytes(self.checkpoint, buffer.getbuffer())
+            write_bytes(self.checkpoint, buffer.getvalue())
 
         self.team.from_leader(write)
 

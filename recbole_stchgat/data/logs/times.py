@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recbole_stchgat.data.ragged import Floats
+from recbole_stchgat.data.sessions import DAY
 from recbole_stchgat.errors import UserError
 
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -35,7 +36,7 @@ def parse_times(column: pa.ChunkedArray, time_format: str | None) -> Floats:
     if time_format in _PER_SECOND:
         return parse_numbers(text) / _PER_SECOND[time_format]
     if time_format == "days":
-        return ((parse_numbers(text) - _SPREADSHEET_1970) * 86400).round(3)
+        return ((parse_numbers(text) - _SPREADSHEET_1970) * DAY).round(3)
     if time_format is not None:
         return _parse_dates(text, time_format)
     sample = [value for value in text[:_SAMPLE].to_pylist() if value]
@@ -91,8 +92,7 @@ def _parse_dates(text: pa.ChunkedArray, pattern: str) -> Floats:
             dates = pd.to_datetime(chunk.to_pandas(), format=pattern, utc=True, errors="coerce")
         except (ValueError, re.error) as error:
             raise UserError(f"--time-format '{pattern}' is not usable: {error}") from error
-        since = dates - pd.Timestamp(0, tz="UTC")
-        seconds[start : start + _CHUNK] = since / pd.Timedelta(seconds=1)
+        seconds[start : start + _CHUNK] = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
     return seconds
 
 
