@@ -11,10 +11,11 @@ baselines=GRU4Rec,STAMP,SRGNN,GCEGNN,VSKNN,STAN
 stchgat compare --dataset yoochoose1_64 --output yoochoose1_64 --recipe=true --STCHGAT.seeds=3 \
   --models STCHGAT,$baselines,NARM,SASRec,CORE,FPMC,Pop,SHARE,HIDE,COTREC,HCCF,STAM,TMIGNN \
   --VSKNN.nearest_sessions=1000 --VSKNN.click_weights=logarithmic --VSKNN.decay_power=2 \
-  --VSKNN.rarity_weight=2 --STAN.click_decay=1 --STAN.neighbour_decay=1 \
-  --FPMC.learning_rate=0.004 "${common[@]}"
+  --VSKNN.rarity_weight=2 --STAN.click_decay=1 --STAN.neighbour_decay=1 "${common[@]}"
 
 stchgat compare --dataset diginetica --output diginetica --recipe=true --STCHGAT.seeds=3 \
   --models STCHGAT,$baselines,SHARE,COTREC "${common[@]}"
 
-stchgat ablate --dataset yoochoose1_64 --output yoochoose1_64 --stage valid --seeds 3 "${common[@]}"
+stchgat ablate --dataset yoochoose1_64 --output yoochoose1_64 --stage valid --seeds 3 \
+  --sweep max_window=1,2,5 contrastive_weight=0.01,0.1,1.0 spatial_layers=1,2,3 \
+  successor_items=0 eras=0 "${common[@]}"

@@ -11,7 +11,7 @@ negative_power: 0.5          # Negatives are drawn by their click count to this 
 # Schedule
 train_batch_size: 1024       # Prefixes per step, over all processes together.
 epochs: 4                    # The most passes over the data; validation picks the best of them.
-learning_rate: 0.006         # The peak learning rate.
+learning_rate: 0.006         # The peak learning rate; 0.0015 for RecBole's transformers.
 item_learning_rate: 0.006    # That of the item table's row-wise RMSprop; ~ leaves the table to `learner`.
 weight_decay: 0.0            # None: unit vectors and dropout do its work.
 warmup_steps: 50             # The rate rises from 0 over this many steps.

@@ -104,6 +104,8 @@ def model_defaults(name: str, recipe: bool = False) -> dict[str, Any]:
         return own
     if name in _BUNDLED and any("dropout" in key for key in own):
         own["with_recipe"] = {"input_dropout": 0.0}
+        if "n_heads" in own:  # RecBole's transformer layers learn badly at the recipe's rate
+            own["with_recipe"]["learning_rate"] = 0.0015
     return _with_switch(own, recipe)
 
 
