@@ -83,7 +83,7 @@ class COTREC(NextClickModel, Memoising):
     def _tables(self, items: Ints) -> tuple[Tensor, Tensor, Tensor]:
         """The rows of E, X and Y for `items`."""
         powers, spread = [self.items.all()], self.spread_to_all
-        for _ in self.item_maps[1:]:
+        for _ in range(len(self.item_maps) - 1):
             powers.append(spread(powers[-1]))
         if len(items) < self.n_items:
             spread = self._spread(self.followers[items])

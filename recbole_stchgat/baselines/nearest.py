@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from numba import njit
 from recbole.data.interaction import Interaction
 from recbole.model.abstract_recommender import SequentialRecommender
 from recbole.utils import InputType
 from torch import Tensor
 
+from recbole_stchgat.compiled import compiled
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.prefixes import Batch
@@ -90,7 +90,7 @@ def last_positions(batch: Batch) -> Ints:
     return np.arange(1, batch.items.shape[1] + 1) * ((batch.items > 0) & ~comes_again)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _nearest(
     items: Ints,
     weights: Floats,
@@ -128,7 +128,7 @@ def _nearest(
     return similarity, steps_back, anchors
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _vote(
     voters: tuple[Ints, Ints, Floats],
     clicks: Ints,

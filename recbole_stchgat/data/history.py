@@ -3,8 +3,8 @@
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
+from recbole_stchgat.compiled import compiled
 from recbole_stchgat.data.ragged import Floats, Ints, Ragged
 from recbole_stchgat.data.sessions import Sessions
 
@@ -60,7 +60,7 @@ class History:
         return Ragged.ranges(starts, stops).lookup(self.sessions.items).distinct()[0]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _latest(clicks: Ints, offsets: Ints, items: Ints, limits: Ints, count: int) -> Ints:
     found = np.full((len(items), count), -1, np.int64)
     for row, item in enumerate(items):

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from recbole_stchgat.compiled import compiled
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.floating]
@@ -121,7 +122,7 @@ class Ragged:
         return Ragged(*_counting_sort(self.values, bound))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     offsets = np.zeros(len(starts) + 1, np.int64)
     for i in range(len(starts)):
@@ -133,7 +134,7 @@ def _ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     return values, offsets
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _distinct(values: Ints, offsets: Ints) -> tuple[Ints, Ints, Ints]:
     kept = np.empty(len(values), np.int64)
     slots = np.empty(len(values), np.int64)
@@ -152,7 +153,7 @@ def _distinct(values: Ints, offsets: Ints) -> tuple[Ints, Ints, Ints]:
     return kept[:count], kept_offsets, slots
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _counting_sort(values: Ints, bound: int) -> tuple[Ints, Ints]:
     offsets = np.zeros(bound + 1, np.int64)
     for value in values:

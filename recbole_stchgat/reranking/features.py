@@ -2,9 +2,9 @@
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
+from recbole_stchgat.compiled import compiled
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.popularity import faded_counts, session_ages
 from recbole_stchgat.data.prefixes import Batch
@@ -65,7 +65,7 @@ def _item_features(history: History) -> Floats:
     )
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _own(items: Ints, times: Floats, lengths: Ints, candidates: Ints) -> tuple[Floats, Floats]:
     """The `_OWN` columns of each candidate, and five figures of each prefix."""
     own = np.zeros((*candidates.shape, len(_OWN)), np.float32)

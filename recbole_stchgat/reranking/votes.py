@@ -1,9 +1,9 @@
 """Votes for each candidate from past sessions that share an item with the prefix."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from recbole_stchgat.compiled import compiled
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.popularity import session_ages
 from recbole_stchgat.data.prefixes import Batch
@@ -52,7 +52,7 @@ class Votes:
         )
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _count(
     latest: Ints,  # [rows, items]: the prefix's clicks, newest first
     anchors: Ints,  # [rows, items, sessions]: clicks of the history on the same item
@@ -106,7 +106,7 @@ def _count(
     return votes
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _share(
     anchors: Ints, voters: list[int], session_of_click: Ints, shared: NDArray[np.int8], by: int
 ) -> None:
