@@ -15,6 +15,7 @@ _BUNDLED = (
 _ABSENT = [  # RecBole 1.2.0 lacks a few
     name for name in _BUNDLED if not (recbole_folder() / f"properties/model/{name}.yaml").exists()
 ]
+_UPGRADE = "Install RecBole 1.2.1, which needs Python 3.11."
 _NEED_ITEM_FEATURES = "DIEN DIN FDSA GRU4RecF GRU4RecKG KSR S3Rec SASRecF".split()
 _NETWORKS = "COTREC GCEGNN HCCF HIDE SHARE STAM TMIGNN".split()
 _BASELINES = [*_NETWORKS, "Pop", "STAN", "VSKNN"]
@@ -46,7 +47,7 @@ def model_name(model: str | type) -> str:
         if known.lower() == plain:
             return known
     if plain in map(str.lower, _ABSENT):
-        raise UserError(f"{model} came with RecBole 1.2.1. Install that, which needs Python 3.11.")
+        raise UserError(f"RecBole 1.2.0 has no {model}. {_UPGRADE}")
     if plain in map(str.lower, _NEED_ITEM_FEATURES):
         raise UserError(
             f"{model} needs item features or a knowledge graph; a click log has neither."
@@ -55,6 +56,18 @@ def model_name(model: str | type) -> str:
         f"There is no model '{model}'.{did_you_mean(model, MODELS)} Choose from "
         f"{', '.join(MODELS)}, or give a class of your own as module.Class or file.py:Class."
     )
+
+
+def is_bundled(name: str) -> bool:
+    return name in _BUNDLED
+
+
+def unchecked_defaults(name: str) -> dict[str, Any]:
+    """The settings that only one of RecBole's models can judge: its own, and its sizes."""
+    if not is_bundled(name):
+        return {}
+    defaults, own = _stock_defaults(name), recbole_defaults(f"model/{name}")
+    return {key: defaults[key] for key in [*own, "MAX_ITEM_LIST_LENGTH"]}
 
 
 def _is_listed(model: type) -> bool:
@@ -97,12 +110,14 @@ def model_defaults(name: str, recipe: bool = False) -> dict[str, Any]:
     """A run's defaults for a model. Only those that can take the recipe have that switch."""
     if name == "STCHGAT":
         return read_properties("run", "recipe", name)
+    if name == "FEARec" and _ABSENT:
+        raise UserError(f"RecBole 1.2.0's FEARec loops for ever on repeated prefixes. {_UPGRADE}")
     if name not in MODELS:
         return _user_defaults(name, recipe)
     own = read_properties("run", name) if name in _BASELINES else _stock_defaults(name)
     if name not in TAKE_RECIPE:
         return own
-    if name in _BUNDLED and any("dropout" in key for key in own):
+    if is_bundled(name) and any("dropout" in key for key in own):
         own["with_recipe"] = {"input_dropout": 0.0}
         if "n_heads" in own:  # RecBole's transformer layers learn badly at the recipe's rate
             own["with_recipe"]["learning_rate"] = 0.0015

@@ -1,5 +1,6 @@
 """Writing files so that a reader finds the old version or the new one, never a part."""
 
+import errno
 import json
 import os
 import shutil
@@ -21,10 +22,11 @@ def atomic(target: Path) -> Iterator[Path]:
         yield scratch
         _replace(scratch, target)
     except OSError as error:
-        raise UserError(
-            f"Cannot write {target}: {error.strerror or error}. "
-            "Free some space, or choose a place that you may write to."
-        ) from error
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        cure = (
+            "Free some space" if is_full else "Choose an --output or --data_path that is writable"
+        )
+        raise UserError(f"Cannot write {target}: {error.strerror or error}. {cure}.") from error
     finally:
         if scratch.is_dir():
             shutil.rmtree(scratch)

@@ -1,7 +1,10 @@
-"""Imports run one way. docs/architecture.md gives the order."""
+"""What docs/architecture.md says: imports run one way, and its model works."""
 
 import ast
 from pathlib import Path
+
+from recbole_stchgat import run
+from tests.support import code_blocks
 
 PACKAGE = Path(__file__).parents[1] / "recbole_stchgat"
 LEVELS = {
@@ -32,3 +35,10 @@ def test_no_layer_imports_from_above_or_beside_it():
         if used in LEVELS and used != user and LEVELS[used] >= LEVELS.get(user, HELPERS)
     }
     assert not wrong
+
+
+def test_the_model_in_the_docs_learns(shop):
+    exec(*code_blocks("architecture.md", "python"), names := {"__name__": __name__})
+    settings = {"data_path": shop, "epochs": 2, "min_steps_per_epoch": 50, "learning_rate": 0.01}
+    result = run("shop", names["LastClick"], config_dict=settings, stage="valid")
+    assert result["valid"]["hit@20"] > 0.8

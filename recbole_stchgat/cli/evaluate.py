@@ -5,6 +5,7 @@ import logging
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from recbole_stchgat.catalogue import caveat
 from recbole_stchgat.cli.shared import (
     both_results,
     declare_log_options,
@@ -58,11 +59,14 @@ def execute(options: Namespace) -> str:
     dataset = recommender.scorer.dataset
     rows = dataset.later(sessions, frozen_at=len(dataset.history))
     result = evaluate(recommender.scorer, rows.prefixes, Team(), "Evaluating")
-    unknown = result.unknown_targets
+    unknown, name = result.unknown_targets, dataset.config.model_name
+    name += caveat(name, sessions.has_times)
     if options.json:
         counts = {"prefixes": sessions.prefix_count, "unknown_targets": unknown}
         return json.dumps(
-            {"test": result.final, "test_network": result.network, **counts}, indent=2
+            {"model": name, "test": result.final, "test_network": result.network, **counts},
+            indent=2,
         )
     table = both_results("log", result.final, result.network, recommender.scorer.head is not None)
-    return f"{metrics_table(table)}\n{unknown_targets(unknown, sessions.prefix_count)}"
+    misses = unknown_targets(unknown, sessions.prefix_count)
+    return f"{name} on {options.log}\n{metrics_table(table)}\n{misses}"

@@ -35,6 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     handler, logger = logging.StreamHandler(), logging.getLogger("recbole_stchgat")
     logger.setLevel(logging.INFO if leads else logging.ERROR)
     logger.addHandler(handler)
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it warns of a read-only home folder
     try:
         report = _COMMANDS[options.command].execute(options)
         if report and leads:

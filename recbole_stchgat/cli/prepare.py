@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from recbole_stchgat.cli.shared import count, declare_log_options, log_options, positive
-from recbole_stchgat.data.names import atomic_file, check_name, holds_dataset
+from recbole_stchgat.data.names import BUILT_IN, atomic_file, check_name, holds_dataset
 from recbole_stchgat.errors import UserError
 
 if TYPE_CHECKING:
@@ -94,6 +94,10 @@ def _corpus(options: Namespace, account: "Account") -> "Corpus":
     log = read_log(options.log, log_options(options))
     account.lines += log.describe()
     is_original = log.layout is not None and not options.test_log
+    if options.name in BUILT_IN and log.layout is None:
+        account.lines.append(
+            f"In this data path, it will stand in for the built-in {options.name}."
+        )
     if (options.protocol or ("benchmark" if is_original else "leak-free")) == "benchmark":
         if options.test_log:
             raise UserError("The benchmark protocol makes its own cut. Leave out --test-log.")

@@ -86,6 +86,8 @@ def _one_session(recommender: "Recommender", options: Namespace, filters: dict[s
     result = recommender.recommend(options.items, options.k, times=times, **filters)
     if result.unknown:
         logger.warning("--items: %s", _unknown(list(result.unknown)))
+        if any("," in name for name in result.unknown):
+            logger.warning("To give several ids, put spaces between them, not commas.")
     if result.popular:
         logger.warning("No item of the session is known, so these are the recently popular items.")
     if not result:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from recbole_stchgat.catalogue import caveat
 from recbole_stchgat.errors import Incomplete, UserError
 from recbole_stchgat.experiments.entries import Entry
 from recbole_stchgat.experiments.progress import Progress
@@ -82,4 +83,4 @@ def _outcomes(
 
 def _describe(entry: Entry, request: Request) -> str:
     kind = "" if entry.shows_network else ", re-ranked"
-    return f"{entry.label}{kind}, seed {request.settings['seed']}"
+    return f"{entry.label}{caveat(request.model)}{kind}, seed {request.settings['seed']}"

@@ -51,7 +51,8 @@ def load_model(
     if not any(folder.glob("model.*")):
         if not (folder / "model").is_dir():
             raise UserError(
-                f"{folder} holds no model. Give the output folder of a finished `stchgat train`."
+                f"{folder} holds no model. Give the output folder of a finished `stchgat train`, "
+                "or one of the folders in an experiment's runs/."
             )
         folder /= "model"
     facts, arrays = _ARCHIVE.read(folder)

@@ -48,6 +48,14 @@ def claim(folder: Path | None, run: dict[str, Any], overwrite: bool) -> Path:
     return folder
 
 
+def give_up(folder: Path, was_named: bool) -> None:
+    """Undo `claim` for a run that was refused before it had anything to resume from."""
+    if not any((folder / UNFINISHED).glob("*.pt")):
+        shutil.rmtree(folder / UNFINISHED, ignore_errors=True)
+        if not was_named and not any(folder.iterdir()):
+            folder.rmdir()
+
+
 def _begun(folder: Path) -> Any:
     try:
         return json.loads((folder / UNFINISHED / "run.json").read_bytes())

@@ -11,7 +11,7 @@ from typing import Any
 from recbole_stchgat import __version__
 from recbole_stchgat.config import RunConfig
 from recbole_stchgat.data.named import load_corpus
-from recbole_stchgat.errors import Interrupted
+from recbole_stchgat.errors import Interrupted, UserError
 from recbole_stchgat.hardware import cpu_threads, keep_freed_memory, peak_rss_mb
 from recbole_stchgat.serving.store import save_model
 from recbole_stchgat.training import output as out
@@ -57,6 +57,10 @@ def carry_out(request: Request) -> dict[str, Any]:
         protocol.seconds["prepare"] += loading
         try:
             return _follow(protocol, request, team, folder, started)
+        except UserError:
+            if team.leads:
+                out.give_up(folder, was_named=request.output is not None)
+            raise
         except KeyboardInterrupt:
             raise Interrupted(
                 f"Interrupted. To resume from the last finished epoch, repeat the command; "

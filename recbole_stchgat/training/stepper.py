@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from recbole_stchgat.hardware import has_bfloat16, placed_for
+from recbole_stchgat.serving.build import blaming_settings
 from recbole_stchgat.training.optimiser import RowwiseRMSprop
 from recbole_stchgat.training.team import Team
 
@@ -34,7 +35,7 @@ class _Loss(nn.Module):
 
 class Stepper:
     def __init__(self, config: Any, model: Any, team: Team) -> None:
-        self.model = model
+        self.config, self.model = config, model
         self.device = config["device"]
         self.clip = config["clip_grad_norm"]
         self.mixed = bool(config["enable_amp"]) and has_bfloat16(self.device)
@@ -62,7 +63,8 @@ class Stepper:
 
     def __call__(self, interaction: Interaction, rate_factor: float = 1.0) -> Tensor:
         """Returns the loss as a tensor, so that nothing waits for the device."""
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed):
+        mixed = torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed)
+        with mixed, blaming_settings(self.config):
             loss = self.loss(placed_for(self.model, interaction, self.device))
         loss.backward()
         if self.clip:

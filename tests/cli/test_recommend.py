@@ -54,6 +54,13 @@ def test_a_model_of_dates_alone_is_not_scored_on_its_last_training_day(shop, cap
     assert "newer than the model" in capsys.readouterr().err
 
 
+def test_an_adapted_model_is_labelled(shop, capsys):
+    quick = [f"--data_path={shop}", "--epochs=1", "--embedding_size=8", "--min_steps_per_epoch=2"]
+    assert stchgat("train", "-d", "shop", "-m", "HCCF", "--output", "m", *quick) == 0
+    assert stchgat("evaluate", "m", "--log", shop / "shop.csv") == 0
+    assert capsys.readouterr().out.count("HCCF (adapted) on") == 2
+
+
 def test_a_folder_without_a_model(capsys):
     assert stchgat("recommend", "nowhere", "--items", "a") == 2
     assert "holds no model" in capsys.readouterr().err

@@ -5,14 +5,13 @@ import pytest
 from recbole.trainer import HyperTuning
 
 from recbole_stchgat import UserError, run
-from recbole_stchgat.catalogue import MODELS
 from recbole_stchgat.experiments.entries import Basis
 from recbole_stchgat.experiments.objective import as_objective
 from recbole_stchgat.experiments.plan import ALGORITHMS, Plan
 from recbole_stchgat.experiments.search import Search
 from recbole_stchgat.experiments.space import Dimension, read_space
 from tests.experiments.test_compare import records, results
-from tests.support import code_blocks, stchgat
+from tests.support import TRAINABLE, code_blocks, stchgat
 
 
 def search(space, algorithm, count, seed=0):
@@ -92,7 +91,7 @@ def test_a_bad_space_is_refused(line, message):
     assert not Path("made").exists()
 
 
-@pytest.mark.parametrize("model", sorted(set(MODELS) - {"Pop"}))
+@pytest.mark.parametrize("model", sorted(set(TRAINABLE) - {"Pop"}))
 def test_every_model_has_a_default_space(model):
     assert (
         Plan.checked(Basis("ml-100k", "test", None, {}).request(model, {}), None, "bayes", 5).trials

@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from recbole_stchgat import Recommender, run
-from recbole_stchgat.catalogue import MODELS, TAKE_RECIPE, model_defaults
+from recbole_stchgat.catalogue import TAKE_RECIPE, model_defaults
 from recbole_stchgat.data.prepared import read_corpus
 from recbole_stchgat.training.evaluation import evaluate
 from recbole_stchgat.training.team import Team
-from tests.support import QUICK, shop_log, stchgat
+from tests.support import QUICK, TRAINABLE, shop_log, stchgat
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +20,7 @@ def small_shop(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module", params=[*MODELS, *(f"{name}+recipe" for name in TAKE_RECIPE)])
+@pytest.fixture(scope="module", params=[*TRAINABLE, *(f"{name}+recipe" for name in TAKE_RECIPE)])
 def fitted(request, small_shop, tmp_path_factory):
     model, recipe, _ = request.param.partition("+")
     known = model_defaults(model, bool(recipe))

@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from recbole_stchgat import Recommender, UserError, files, run
+from recbole_stchgat.catalogue import model_class
 from recbole_stchgat.data.prepared import read_corpus
 from recbole_stchgat.training import output
 from recbole_stchgat.training.evaluation import evaluate
@@ -155,15 +156,31 @@ def test_a_run_that_never_got_going_does_not_block_its_correction(shop):
     assert run("shop", config_dict=QUICK | {"data_path": shop}, output="out", stage="valid")
 
 
+@pytest.mark.parametrize(
+    ("model", "setting"),
+    [("SASRec", "hidden_act=gleu"), ("GCSAN", "weight=3"), ("NARM", "dropout_probs=[0.2]")],
+)
+def test_a_value_that_only_the_model_can_judge_is_named(model, setting, shop, capsys):
+    assert stchgat("train", "-d", "shop", "-m", model, f"--data_path={shop}", f"--{setting}") == 2
+    assert f"Check {setting}." in capsys.readouterr().err
+    assert not any(Path("runs").iterdir())
+
+
+def test_a_fault_under_default_settings_keeps_its_traceback(shop, monkeypatch):
+    monkeypatch.setattr(model_class("STAMP"), "calculate_loss", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        run("shop", "STAMP", config_dict={"data_path": shop})
+
+
 def test_a_full_disk(settings, monkeypatch):
-    def full_after_the_first_file(_):
-        if Path("out/unfinished/run.json").exists():
+    def full_after_an_epoch(_):
+        if Path("out/unfinished/validation.pt").exists():
             raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(files.os, "fsync", full_after_the_first_file)
+    monkeypatch.setattr(files.os, "fsync", full_after_an_epoch)
     with pytest.raises(UserError, match=r"validation\.pt: No space left"):
         run("shop", config_dict=settings, output="out")
-    assert os.listdir("out/unfinished") == ["run.json"]
+    assert sorted(os.listdir("out/unfinished")) == ["run.json", "validation.pt"]
 
 
 def test_a_loss_that_turns_nan_stops_the_run(settings):

@@ -54,7 +54,8 @@ def _reading(path: Path) -> Iterator[None]:
                 f"{path} is not UTF-8 ({error}). Name its encoding with --encoding."
             ) from error
         raise UserError(
-            f"Cannot read {path}: {error}. If it is damaged or cut off, copy or export it again."
+            f"Cannot read {path}: {str(error).rstrip('.')}. "
+            "If it is damaged or cut off, copy or export it again."
         ) from error
     except (UnicodeError, LookupError) as error:
         raise UserError(f"Cannot decode {path}: {error}. Check --encoding.") from error

@@ -29,12 +29,15 @@ def accuracy(findings: Findings) -> Table:
         for paper in findings.published
     ]
     scored = findings.scored
-    note = (
-        f"In %, on {scored.prefix_count:,} prefixes of {len(scored):,} sessions; ± is the "
-        "standard deviation over seeds. Epochs are those that validation chose, of the most "
-        "allowed. Our recipe is cosine scores, a sampled softmax, learned trends over time and a "
-        "short schedule."
-    )
+    note = f"In %, on {scored.prefix_count:,} prefixes of {len(scored):,} sessions."
+    if any(row.runs[1:] for row in findings.rows):
+        note += " ± is the standard deviation over seeds."
+    note += " Epochs are those that validation chose, of the most allowed."
+    if any("ours" in row.recipe for row in findings.rows):
+        note += (
+            " Our recipe is cosine scores, a sampled softmax, learned trends over time and a "
+            "short schedule."
+        )
     if findings.published:
         note += " Published figures were not run here, and often chose their epoch on test."
     part = "Validation" if findings.stage == "valid" else "Test"

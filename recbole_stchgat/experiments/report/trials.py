@@ -38,10 +38,12 @@ def write_trials(
 ) -> str:
     """Returns the part of it that suits a terminal."""
     metric = request.settings["valid_metric"].lower()
+    name = request.model + caveat(request.model)
     records = [
         {"trial": n, **trial.point}
-        | {f"valid {name}": trial.valid.get(name) for name in best.valid}
+        | {f"valid {key}": trial.valid.get(key) for key in best.valid}
         | {"seconds": trial.outcome.seconds, "winner": trial is best, "failure": trial.failure}
+        | {"model": name}
         for n, trial in enumerate(trials, 1)
     ]
     write_bytes(folder / "trials.csv", as_csv(records).encode())
@@ -54,9 +56,11 @@ def write_trials(
             Plot("search", "The course of the search", _course(trials, metric)),
             Plot("settings", "Each setting", _by_setting(trials, metric)),
         ]
-        title = f"Tuning {request.model}{caveat(request.model)} on {request.dataset}"
+        title = f"Tuning {name} on {request.dataset}"
         write_page(folder / "tuning.html", title, [tables[-1], *plots, *tables[:-1]])
-    return "\n".join([*map(as_text, tables), f"The whole report is {folder / 'tuning.html'}."])
+    return "\n".join(
+        [f"{title}\n", *map(as_text, tables), f"The whole report is {folder / 'tuning.html'}."]
+    )
 
 
 def _all_trials(request: Request, trials: Sequence[Trial], best: Trial, metric: str) -> Table:
