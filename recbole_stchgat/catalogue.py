@@ -1,21 +1,21 @@
-"""The models that can be named, and the default settings of each. Importing this is quick."""
+"""The models that can be named, and their classes. Importing this is quick."""
 
 import warnings
 from importlib import import_module
 from typing import Any
 
-from recbole_stchgat.defaults import read_properties, recbole_defaults, recbole_folder
+from recbole_stchgat.defaults import recbole_folder
 from recbole_stchgat.errors import UserError, did_you_mean
-from recbole_stchgat.user_models import has_plain_forward, import_model, is_import_path, remember
+from recbole_stchgat.user_models import import_model, is_import_path, remember
 
-_BUNDLED = (
+BUNDLED = (  # with RecBole
     "BERT4Rec Caser CORE FEARec FOSSIL FPMC GCSAN GRU4Rec GRU4RecCPR HGN HRM LightSANs NARM "
     "NextItNet NPE RepeatNet SASRec SASRecCPR SHAN SINE SRGNN STAMP TransRec"
 ).split()
-_ABSENT = [  # RecBole 1.2.0 lacks a few
-    name for name in _BUNDLED if not (recbole_folder() / f"properties/model/{name}.yaml").exists()
+ABSENT = [  # RecBole 1.2.0 lacks a few
+    name for name in BUNDLED if not (recbole_folder() / f"properties/model/{name}.yaml").exists()
 ]
-_UPGRADE = "Install RecBole 1.2.1, which needs Python 3.11."
+UPGRADE = "Install RecBole 1.2.1, which needs Python 3.11."
 _NEED_ITEM_FEATURES = "DIEN DIN FDSA GRU4RecF GRU4RecKG KSR S3Rec SASRecF".split()
 _NETWORKS = "COTREC GCEGNN HCCF HIDE SHARE STAM TMIGNN".split()
 _BASELINES = [*_NETWORKS, "Pop", "STAN", "VSKNN"]
@@ -28,8 +28,8 @@ MODELS = {
     **{name: f"recbole_stchgat.baselines.{name.lower()}" for name in _BASELINES},
     **{
         name: f"recbole.model.sequential_recommender.{name.lower()}"
-        for name in _BUNDLED
-        if name not in _ABSENT
+        for name in BUNDLED
+        if name not in ABSENT
     },
 }
 
@@ -37,7 +37,7 @@ MODELS = {
 def model_name(model: str | type) -> str:
     """The proper spelling of a model's name. That of a user's own class is its import path."""
     if isinstance(model, type):
-        return model.__name__ if _is_listed(model) else remember(model)
+        return model.__name__ if is_listed(model) else remember(model)
     if is_import_path(model):
         return model
     if "+" in model:
@@ -46,8 +46,8 @@ def model_name(model: str | type) -> str:
     for known in MODELS:
         if known.lower() == plain:
             return known
-    if plain in map(str.lower, _ABSENT):
-        raise UserError(f"RecBole 1.2.0 has no {model}. {_UPGRADE}")
+    if plain in map(str.lower, ABSENT):
+        raise UserError(f"RecBole 1.2.0 has no {model}. {UPGRADE}")
     if plain in map(str.lower, _NEED_ITEM_FEATURES):
         raise UserError(
             f"{model} needs item features or a knowledge graph; a click log has neither."
@@ -58,19 +58,7 @@ def model_name(model: str | type) -> str:
     )
 
 
-def is_bundled(name: str) -> bool:
-    return name in _BUNDLED
-
-
-def unchecked_defaults(name: str) -> dict[str, Any]:
-    """The settings that only one of RecBole's models can judge: its own, and its sizes."""
-    if not is_bundled(name):
-        return {}
-    defaults, own = _stock_defaults(name), recbole_defaults(f"model/{name}")
-    return {key: defaults[key] for key in [*own, "MAX_ITEM_LIST_LENGTH"]}
-
-
-def _is_listed(model: type) -> bool:
+def is_listed(model: type) -> bool:
     return MODELS.get(model.__name__) == model.__module__
 
 
@@ -104,43 +92,3 @@ def model_class(name: str) -> Any:
         warnings.catch_warnings(action="ignore", category=SyntaxWarning),
     ):
         return getattr(import_module(MODELS[name]), name) if name in MODELS else import_model(name)
-
-
-def model_defaults(name: str, recipe: bool = False) -> dict[str, Any]:
-    """A run's defaults for a model. Only those that can take the recipe have that switch."""
-    if name == "STCHGAT":
-        return read_properties("run", "recipe", name)
-    if name == "FEARec" and _ABSENT:
-        raise UserError(f"RecBole 1.2.0's FEARec loops for ever on repeated prefixes. {_UPGRADE}")
-    if name not in MODELS:
-        return _user_defaults(name, recipe)
-    own = read_properties("run", name) if name in _BASELINES else _stock_defaults(name)
-    if name not in TAKE_RECIPE:
-        return own
-    if is_bundled(name) and any("dropout" in key for key in own):
-        own["with_recipe"] = {"input_dropout": 0.0}
-        if "n_heads" in own:  # RecBole's transformer layers learn badly at the recipe's rate
-            own["with_recipe"]["learning_rate"] = 0.0015
-    return _with_switch(own, recipe)
-
-
-def _stock_defaults(name: str) -> dict[str, Any]:
-    """One of RecBole's models gets our sizes and keeps all else."""
-    run, own = read_properties("run"), recbole_defaults(f"model/{name}")
-    if "hidden_size" in own and "embedding_size" not in own:  # the transformers' name for it
-        own["hidden_size"] = run.pop("embedding_size")
-    return own | run
-
-
-def _user_defaults(name: str, recipe: bool) -> dict[str, Any]:
-    model = model_class(name)
-    for parent in model.__mro__:
-        if _is_listed(parent):
-            return model_defaults(parent.__name__, recipe)
-    own = read_properties("run") | {"loss_type": "CE"}
-    return _with_switch(own, recipe) if has_plain_forward(model) else own
-
-
-def _with_switch(own: dict[str, Any], recipe: bool) -> dict[str, Any]:
-    exceptions = own.pop("with_recipe", {})
-    return own | (read_properties("recipe") | exceptions if recipe else {}) | {"recipe": recipe}

@@ -7,9 +7,10 @@ from typing import Any
 
 import yaml
 
-from recbole_stchgat.catalogue import MODELS, TAKE_RECIPE, model_defaults, model_name, short_name
+from recbole_stchgat.catalogue import MODELS, TAKE_RECIPE, model_name, short_name
 from recbole_stchgat.defaults import parse_yaml, read_properties, recbole_defaults
 from recbole_stchgat.errors import UserError, did_you_mean
+from recbole_stchgat.model_defaults import model_defaults
 from recbole_stchgat.rules import check_setting
 
 PRESETS = ("paper",)

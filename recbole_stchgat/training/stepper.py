@@ -7,8 +7,8 @@ from recbole.data.interaction import Interaction
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from recbole_stchgat.blame import blaming_settings
 from recbole_stchgat.hardware import has_bfloat16, placed_for
-from recbole_stchgat.serving.build import blaming_settings
 from recbole_stchgat.training.optimiser import RowwiseRMSprop
 from recbole_stchgat.training.team import Team
 

@@ -5,8 +5,9 @@ import pytest
 import torch
 
 from recbole_stchgat import Recommender, run
-from recbole_stchgat.catalogue import TAKE_RECIPE, model_defaults
+from recbole_stchgat.catalogue import TAKE_RECIPE
 from recbole_stchgat.data.prepared import read_corpus
+from recbole_stchgat.model_defaults import model_defaults
 from recbole_stchgat.training.evaluation import evaluate
 from recbole_stchgat.training.team import Team
 from tests.support import QUICK, TRAINABLE, shop_log, stchgat
