@@ -175,7 +175,10 @@ MEASUREMENTS = {
         enable_amp=False,
     ),
     "STAMP_recipe": partial(epoch, "diginetica", "STAMP", 100, recipe=True),
-    **{f"{name}_recipe": partial(epoch, "diginetica", name, 20, recipe=True) for name in NETWORKS},
+    **{
+        f"{name}_recipe": partial(epoch, "diginetica", name, STOCK_STEPS, recipe=True)
+        for name in NETWORKS
+    },
     "STAMP_reusing_memory": stamp_reusing_memory,
     "matrix_products": matrix_products,
     "ours_yoochoose": partial(epoch, "yoochoose1_64", "STCHGAT", None),

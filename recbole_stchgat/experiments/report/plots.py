@@ -17,6 +17,7 @@ from recbole_stchgat.markup import metric_title, setting_text
 _PAIRS: Any = colormaps["tab20"]
 _COLOURS = [*_PAIRS.colors[::2], *_PAIRS.colors[1::2]]
 _MARKERS = "osD^v<>PX"
+_LEVEL = {"linestyle": ":", "marker": ""}
 
 
 def all_plots(findings: Findings) -> Iterator[Plot]:
@@ -54,10 +55,20 @@ def _accuracy(findings: Findings) -> Figure:
 
 
 def _against_time(findings: Findings, rows: list[Row]) -> Figure:
-    figure, panels = _panels(findings, "training time, s", rows, lines=False)
+    """An untrained model is a level to beat. As a point, it would squeeze the others together."""
+    shown = _contenders(findings, rows)
+    points = [row for row in shown if row.is_trained or row.reranked] or shown
+
+    def style(row: Row) -> dict[str, Any]:
+        return _style(row) | ({"linestyle": ""} if row in points else _LEVEL)
+
+    figure, panels = _panels(findings, "training time, s", rows, style=style)
     for metric, axes in panels.items():
-        for row in _contenders(findings, rows):
-            axes.plot(max(row.training_seconds, 0.1), 100 * row.mean(metric), **_style(row))
+        for row in shown:
+            if row in points:
+                axes.plot(max(row.training_seconds, 0.1), 100 * row.mean(metric), **style(row))
+            else:
+                axes.axhline(100 * row.mean(metric), **style(row))
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         low, high = axes.get_xlim()
@@ -101,7 +112,7 @@ def _sweep(findings: Findings, key: str) -> Figure:
 
 
 def _panels(
-    findings: Findings, across: str, rows: list[Row], part: str = "", lines: bool = True
+    findings: Findings, across: str, rows: list[Row], part: str = "", style: Any = None
 ) -> tuple[Figure, dict[str, Any]]:
     """One panel per main metric, with a legend of `rows`."""
     shown = _contenders(findings, rows)
@@ -111,8 +122,7 @@ def _panels(
     for metric, axes in panels.items():
         axes.set(xlabel=across, ylabel=f"{part}{metric_title(metric)}, %")
     if shown:
-        plain: dict[str, Any] = {} if lines else {"linestyle": ""}
-        handles = [Line2D([], [], **_style(row) | plain) for row in shown]
+        handles = [Line2D([], [], **(style or _style)(row)) for row in shown]
         figure.legend(handles, [row.label for row in shown], loc="outside right upper")
         _name_outsiders(findings, figure, rows)
     return figure, panels
