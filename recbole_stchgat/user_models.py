@@ -30,10 +30,11 @@ def import_model(name: str) -> Any:
     model: Any = _GIVEN.get(name) or _resolve(name)
     if not (isinstance(model, type) and issubclass(model, SequentialRecommender)):
         raise UserError(f"{name} must be a subclass of RecBole's SequentialRecommender.")
-    needs = {"full_sort_predict": "rank the whole catalogue", "calculate_loss": "learn"}
-    for method, purpose in needs.items():
-        if getattr(model, method) is getattr(SequentialRecommender, method):
-            raise UserError(f"{name} needs a method `{method}`, to {purpose}.")
+    if (
+        inspect.getattr_static(model, "full_sort_predict")
+        is SequentialRecommender.full_sort_predict
+    ):
+        raise UserError(f"{name} needs a method `full_sort_predict`, to rank the whole catalogue.")
     return model
 
 

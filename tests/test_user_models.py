@@ -32,6 +32,12 @@ def test_it_trains_and_recommends(mine, shop, capsys, name, recipe):
     assert "mine" not in sys.modules
 
 
+def test_a_model_with_weights_needs_a_loss(mine, shop):
+    Path("mine.py").write_text(Path("mine.py").read_text().replace("calculate_loss", "loss"))
+    with pytest.raises(UserError, match="needs a method `calculate_loss`"):
+        run("shop", "mine.MeanOfClicks", config_dict={"data_path": shop, "last_weight": 1})
+
+
 def test_a_subclass_inherits_settings_and_is_not_taken_for_its_parent(shop):
     from recbole_stchgat.catalogue import model_class
 

@@ -69,4 +69,4 @@ def execute(options: Namespace) -> str:
         )
     table = both_results("log", result.final, result.network, recommender.scorer.head is not None)
     misses = unknown_targets(unknown, sessions.prefix_count)
-    return f"{name} on {options.log}\n{metrics_table(table)}\n{misses}"
+    return f"{metrics_table(table)}\n{name} on {options.log}: {misses}"

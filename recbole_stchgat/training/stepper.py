@@ -4,10 +4,12 @@ from typing import Any
 
 import torch
 from recbole.data.interaction import Interaction
+from recbole.model.abstract_recommender import SequentialRecommender
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from recbole_stchgat.blame import blaming_settings
+from recbole_stchgat.errors import UserError
 from recbole_stchgat.hardware import has_bfloat16, placed_for
 from recbole_stchgat.training.optimiser import RowwiseRMSprop
 from recbole_stchgat.training.team import Team
@@ -41,6 +43,8 @@ class Stepper:
         self.mixed = bool(config["enable_amp"]) and has_bfloat16(self.device)
         self.optimisers: list[torch.optim.Optimizer] = []
         weights = list(model.parameters())
+        if weights and type(model).calculate_loss is SequentialRecommender.calculate_loss:
+            raise UserError(f"{config.model_name} needs a method `calculate_loss`, to learn.")
         if config["item_learning_rate"] is not None:
             table = model.items.embedding
             # The full softmax, clipping and NCCL need dense gradients; a GPU hardly notices them.
