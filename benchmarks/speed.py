@@ -18,7 +18,7 @@ from recbole.data.dataloader import FullSortEvalDataLoader
 from steps import time_epoch, training_set, untrained
 
 from recbole_stchgat import Config, run
-from recbole_stchgat.catalogue import model_class
+from recbole_stchgat.catalogue import NETWORKS, model_class
 from recbole_stchgat.data.benchmarks import load_benchmark
 from recbole_stchgat.data.categories import TopicSettings
 from recbole_stchgat.serving.scorer import Scorer
@@ -29,7 +29,6 @@ from recbole_stchgat.training.team import Team
 from recbole_stchgat.training.trainer import Trainer
 
 STOCK_STEPS = 10
-NETWORKS = "GCEGNN SHARE HIDE COTREC HCCF STAM TMIGNN".split()
 # The shortest schedule whose validation figure passes the peer's 53.1 / 18.05.
 SHORT_SCHEDULE = {"epochs": 2, "rerank": False}
 

@@ -17,10 +17,10 @@ ABSENT = [  # RecBole 1.2.0 lacks a few
 ]
 UPGRADE = "Install RecBole 1.2.1, which needs Python 3.11."
 _NEED_ITEM_FEATURES = "DIEN DIN FDSA GRU4RecF GRU4RecKG KSR S3Rec SASRecF".split()
-_NETWORKS = "COTREC GCEGNN HCCF HIDE SHARE STAM TMIGNN".split()
-_BASELINES = [*_NETWORKS, "Pop", "STAN", "VSKNN"]
+NETWORKS = "COTREC GCEGNN HCCF HIDE SHARE STAM TMIGNN".split()
+_BASELINES = [*NETWORKS, "Pop", "STAN", "VSKNN"]
 # Of RecBole's, those that score by one vector per prefix, however much padding there is.
-TAKE_RECIPE = sorted(_NETWORKS + "CORE GCSAN GRU4Rec NARM SASRec SRGNN STAMP".split())
+TAKE_RECIPE = sorted(NETWORKS + "CORE GCSAN GRU4Rec NARM SASRec SRGNN STAMP".split())
 # These are not the models of their papers, and every report says so.
 _CAVEATS = {"HCCF": "adapted", "STAM": "adapted", "TMIGNN": "reconstructed"}
 MODELS = {

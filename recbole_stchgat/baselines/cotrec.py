@@ -69,8 +69,7 @@ class COTREC(NextClickModel, Memoising):
             rows = batch[: self.co_training_rows]  # a random few, since batches are shuffled
             (pool,) = items.nonzero()
             last, targets = (items[pool].searchsorted(i) for i in (rows.last_items, rows.targets))
-            clicks = Ragged(items.searchsorted(rows.clicks.values), rows.clicks.offsets)
-            session_view = self._session_view(e, clicks)
+            session_view = self._session_view(e, graph.clicks.head(len(rows)).lookup(nodes))
             views = (item_view[: len(rows)], take(y, pool)), (session_view, take(e, pool))
             deepest = DEEPEST_RANK * len(pool) // (self.n_items - 1)
             contrast = _contrast(*views[0], *views[1], last, deepest)
