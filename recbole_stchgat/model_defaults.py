@@ -20,7 +20,7 @@ def model_defaults(name: str, recipe: bool = False) -> dict[str, Any]:
     """A run's defaults for a model. Only those that can take the recipe have that switch."""
     if name == "STCHGAT":
         return read_properties("run", "recipe", name)
-    if name == "FEARec" and ABSENT:
+    if name == "FEARec" and ABSENT:  # only its training is refused; a saved one still opens
         raise UserError(f"RecBole 1.2.0's FEARec loops for ever on repeated prefixes. {UPGRADE}")
     if name not in MODELS:
         return _user_defaults(name, recipe)

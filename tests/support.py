@@ -1,14 +1,13 @@
 """Generated logs and small models for the tests."""
 
 import re
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
 
-from recbole_stchgat.catalogue import MODELS
+from recbole_stchgat.catalogue import ABSENT, MODELS
 from recbole_stchgat.cli.main import main
 from recbole_stchgat.config import RunConfig
 from recbole_stchgat.data.dataset import SessionDataset
@@ -30,7 +29,7 @@ QUICK = {
     "rerank_candidates": 30,
 }
 START = 1_700_000_000
-TRAINABLE = [name for name in MODELS if (name, version("recbole")) != ("FEARec", "1.2.0")]
+TRAINABLE = [name for name in MODELS if name != "FEARec" or not ABSENT]
 
 
 def stchgat(*arguments):

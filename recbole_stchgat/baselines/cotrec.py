@@ -48,7 +48,7 @@ class COTREC(NextClickModel, Memoising):
         self.beta, self.alpha = config["contrastive_weight"], config["divergence_weight"]
         self.epsilon, self.co_training_rows = config["perturbation"], config["co_training_rows"]
         self.followers = follower_graph(dataset.sessions.clicks, self.n_items)
-        self.spread_to_all = self._spread(self.followers)
+        self.all_items, self.spread_to_all = np.arange(self.n_items), self._spread(self.followers)
         self.item_maps, self.session_maps = (
             nn.Sequential(*(nn.Linear(size, size, bias=False) for _ in range(layers)))
             for _ in range(2)
@@ -58,7 +58,7 @@ class COTREC(NextClickModel, Memoising):
         start_positive(self.readout.q)
 
     def encode(self, batch: Batch, *extra_items: Ints) -> Encoding:
-        graph, items = self.transform(batch), np.arange(self.n_items)
+        graph, items = self.transform(batch), self.all_items
         if self.training and extra_items:  # the sampled softmax reads no other rows
             items = np.unique(np.concatenate([graph.items.values, *extra_items]))
         e, x, y = self.memo("tables", lambda: self._tables(items))

@@ -109,10 +109,9 @@ class GlobalHop(nn.Module):
 def local_graph(graph: Graph) -> tuple[Ragged, Ints]:
     """Each node's links to itself and to the items next to it, and the kind of each link."""
     count, (before, after) = len(graph.items.values), graph.clicks.pairs(1)
+    nodes = np.arange(count)
+    edges = Ragged.from_pairs(np.r_[nodes, before, after], np.r_[nodes, after, before], count)
     outward, inward = before * count + after, after * count + before
-    edges = Ragged.from_keys(
-        np.concatenate([np.arange(count) * (count + 1), outward, inward]), count
-    )
     keys = edges.owners * count + edges.values
     kinds = OUT * np.isin(keys, outward) + IN * np.isin(keys, inward)
     return edges, np.where(edges.owners == edges.values, SELF, kinds)

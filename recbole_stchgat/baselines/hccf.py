@@ -50,9 +50,7 @@ class HCCF(NextClickModel, Memoising):
         self.sample_size, self.drop = config["graph_sessions"], Dropout(config["dropout_prob"])
         self.wu, self.wi = (nn.Linear(size, config["hyperedges"], bias=False) for _ in range(2))
         self.clicks = clicks = dataset.sessions.clicks
-        bound = max(len(clicks), self.n_items)  # `distinct` is for short lists
-        keys = clicks.owners * bound + clicks.values
-        self.members = Ragged.from_keys(keys, bound).head(len(clicks))
+        self.members = Ragged.from_pairs(clicks.owners, clicks.values, len(clicks))
         self.degrees = np.bincount(self.members.values, minlength=self.n_items).clip(1)
 
     def encode(self, batch: Batch, *extra_items: Ints) -> Encoding:

@@ -123,7 +123,5 @@ class IntentLayer(nn.Module):
 
 def transitions(graph: Graph) -> Ragged:
     """For each node, itself and the nodes that directly follow it."""
-    count, (before, after) = len(graph.items.values), graph.clicks.pairs(1)
-    return Ragged.from_keys(
-        np.append(np.arange(count) * (count + 1), before * count + after), count
-    )
+    nodes, (before, after) = np.arange(len(graph.items.values)), graph.clicks.pairs(1)
+    return Ragged.from_pairs(np.append(nodes, before), np.append(nodes, after), len(nodes))

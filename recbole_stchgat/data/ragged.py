@@ -41,9 +41,14 @@ class Ragged:
         return cls(*_ranges(starts, stops))
 
     @classmethod
-    def from_keys(cls, keys: Ints, count: int) -> Self:
-        """`count` rising lists without repeats. The key `i * count + v` puts `v` into list `i`."""
-        owners, values = np.divmod(np.unique(keys), count)
+    def from_pairs(cls, owners: Ints, values: Ints, count: int) -> Self:
+        """`count` rising lists without repeats, with each value in the list of its owner.
+
+        >>> Ragged.from_pairs(np.array([2, 0, 2, 2]), np.array([9, 4, 5, 9]), 3).tolist()
+        [[4], [], [5, 9]]
+        """
+        bound = values.max(initial=0) + 1
+        owners, values = np.divmod(np.unique(owners * bound + values), bound)
         return cls.from_lengths(values, np.bincount(owners, minlength=count))
 
     @classmethod

@@ -42,9 +42,11 @@ class Scorer:
         )
         return [slice(start, start + size) for start in range(0, count, size)]
 
+    def batch(self, prefixes: Prefixes, rows: slice) -> Batch:
+        return prefixes.batch(rows, self.dataset.max_item_list_len)
+
     def batches(self, prefixes: Prefixes, every: int = 1) -> Iterator[Batch]:
-        for rows in self.spans(len(prefixes))[::every]:
-            yield prefixes.batch(rows, self.dataset.max_item_list_len)
+        return (self.batch(prefixes, rows) for rows in self.spans(len(prefixes))[::every])
 
     @torch.no_grad()
     def network(self, batch: Batch) -> Tensor:

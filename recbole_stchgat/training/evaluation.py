@@ -68,7 +68,7 @@ def evaluate(scorer: Scorer, prefixes: Prefixes, team: Team, label: str) -> Eval
         desc=label, total=len(prefixes) // team.size, disable=quiet or None, leave=False
     ) as bar:
         for rows in scorer.spans(len(prefixes))[team.rank :: team.size]:
-            batch = prefixes.batch(rows, scorer.dataset.max_item_list_len)
+            batch = scorer.batch(prefixes, rows)
             scores = scorer.network(batch)
             ranks[0, rows] = target_ranks(scorer, scores, batch.targets, depth, listed[0])
             if scorer.head is not None:

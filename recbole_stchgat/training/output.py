@@ -36,7 +36,7 @@ def claim(folder: Path | None, run: dict[str, Any], overwrite: bool) -> Path:
         numbered = (Path(f"{name}-{n}" if n > 1 else name) for n in itertools.count(1))
         folder = next(path for path in numbered if not path.exists() or _begun(path) == run)
     begun = _begun(folder)
-    if begun not in (None, run) and not overwrite and any((folder / UNFINISHED).glob("*.pt")):
+    if begun not in (None, run) and not overwrite and _has_checkpoint(folder):
         changed = sorted(key for key in {*run, *begun} if run.get(key) != begun.get(key))
         raise UserError(
             f"{folder} holds an unfinished run that differs in {', '.join(changed)}. Repeat its "
@@ -50,10 +50,14 @@ def claim(folder: Path | None, run: dict[str, Any], overwrite: bool) -> Path:
 
 def give_up(folder: Path, was_named: bool) -> None:
     """Undo `claim` for a run that was refused before it had anything to resume from."""
-    if not any((folder / UNFINISHED).glob("*.pt")):
+    if not _has_checkpoint(folder):
         shutil.rmtree(folder / UNFINISHED, ignore_errors=True)
         if not was_named and not any(folder.iterdir()):
             folder.rmdir()
+
+
+def _has_checkpoint(folder: Path) -> bool:
+    return any((folder / UNFINISHED).glob("*.pt"))
 
 
 def _begun(folder: Path) -> Any:
