@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from recbole_stchgat.experiments.report.findings import Findings
 from recbole_stchgat.experiments.report.groups import Grouping
@@ -69,12 +69,10 @@ def _against_time(findings: Findings, rows: list[Row]) -> Figure:
                 axes.plot(max(row.training_seconds, 0.1), 100 * row.mean(metric), **style(row))
             else:
                 axes.axhline(100 * row.mean(metric), **style(row))
-        axes.set_xscale("log")
-        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        _log_across(axes, base=10)
         low, high = axes.get_xlim()
         axes.set_xlim(low / 1.5, high * 1.5)  # so that some of these ticks are in view
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if high > 20 * low else (1, 2, 5)))
-        axes.xaxis.set_minor_formatter(NullFormatter())
     return figure
 
 
@@ -85,7 +83,7 @@ def _learning(findings: Findings, rows: list[Row]) -> Figure:
             curve = enumerate(row.runs[0].result["curve"], 1)
             points = [(n, 100 * epoch["valid"][metric]) for n, epoch in curve if "valid" in epoch]
             axes.plot(*zip(*points, strict=True), **_style(row))
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        _log_across(axes, base=2)  # or one long run would squeeze the short ones
     return figure
 
 
@@ -126,6 +124,12 @@ def _panels(
         figure.legend(handles, [row.label for row in shown], loc="outside right upper")
         _name_outsiders(findings, figure, rows)
     return figure, panels
+
+
+def _log_across(axes: Any, base: int) -> None:
+    axes.set_xscale("log", base=base)
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
 
 
 def _style(row: Row) -> dict[str, Any]:
