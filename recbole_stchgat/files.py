@@ -34,6 +34,13 @@ def atomic(target: Path) -> Iterator[Path]:
             scratch.unlink()
 
 
+def refuse_unwritable(target: Path) -> None:
+    """For a file that is written only after long work."""
+    folder = next(parent for parent in target.absolute().parents if os.access(parent, os.F_OK))
+    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+        raise UserError(f"Cannot write {target}: {folder} is no writable folder. Choose another.")
+
+
 def _replace(scratch: Path, target: Path) -> None:
     if scratch.is_dir() and target.is_dir():
         # A rename cannot replace a folder that holds files, so the old one steps aside first.

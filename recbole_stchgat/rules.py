@@ -81,7 +81,7 @@ _RULES = {
         "click_weights": _one_of("quadratic", "logarithmic"),
         "neighbour_vectors": _one_of("attention", "table"),
         "learner": _one_of("adam", "adamw", "sgd", "adagrad", "rmsprop"),
-        "loss_type": _one_of("CE", "BPR", "NLL"),
+        "loss_type": _one_of("CE", "BPR", "NLL")._replace(wanted="CE, BPR or, for SINE alone, NLL"),
         "topk": _list_of(_whole(1, 1000)),
         "metrics": _list_of(
             Rule(lambda name: str(name).lower() in _METRICS, f"one of {', '.join(_METRICS)}")

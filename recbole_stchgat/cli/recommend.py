@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from recbole_stchgat.cli.shared import count, declare_log_options, declare_model, log_options
 from recbole_stchgat.errors import UserError
+from recbole_stchgat.files import refuse_unwritable
 
 if TYPE_CHECKING:
     from recbole_stchgat.serving.recommender import Recommendations, Recommender
@@ -50,6 +51,7 @@ def execute(options: Namespace) -> str:
     if output := options.output:
         if options.items or output.suffix.lower() not in (".csv", ".parquet"):
             raise UserError("--output goes with --sessions, and must end in .csv or .parquet.")
+        refuse_unwritable(output)
         if output.exists() and not options.overwrite:
             raise UserError(f"{output} exists. Choose another --output, or add --overwrite.")
     allow, deny = (_read_ids(path, options.encoding) for path in (options.allow, options.deny))

@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from recbole_stchgat.catalogue import caveat
 from recbole_stchgat.cli.settings import declare_choice_of_model, declare_training, given_settings
 from recbole_stchgat.cli.shared import both_results, metrics_table, unknown_targets
 from recbole_stchgat.training.request import STAGES, Request
@@ -42,8 +41,7 @@ def execute(options: Namespace) -> str:
 
 def _report(result: dict[str, Any]) -> str:
     rows = both_results("valid", result["valid"], result["valid_network"], result["reranked"])
-    name = result["model"] + caveat(result["model"])
-    lines = [f"{name} on {result['dataset']}, best epoch {result['best_epoch']}"]
+    lines = [f"{result['label']} on {result['dataset']}, best epoch {result['best_epoch']}"]
     if result["test"]:
         rows |= both_results("test", result["test"], result["test_network"], result["reranked"])
     lines.append(metrics_table(rows))

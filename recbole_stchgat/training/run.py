@@ -9,6 +9,7 @@ from time import perf_counter
 from typing import Any
 
 from recbole_stchgat import __version__
+from recbole_stchgat.catalogue import caveat
 from recbole_stchgat.config import RunConfig
 from recbole_stchgat.data.named import load_corpus
 from recbole_stchgat.errors import Interrupted, UserError
@@ -86,6 +87,7 @@ def _follow(
         result = {
             "format": RESULT_FORMAT,
             "model": request.model,
+            "label": request.model + caveat(request.model, corpus.train.has_times),
             "dataset": request.dataset,
             "seed": settings["seed"],
             "stage": request.stage,

@@ -59,6 +59,13 @@ def test_an_adapted_model_is_labelled(shop, capsys):
     assert stchgat("train", "-d", "shop", "-m", "HCCF", "--output", "m", *quick) == 0
     assert stchgat("evaluate", "m", "--log", shop / "shop.csv") == 0
     assert capsys.readouterr().out.count("HCCF (adapted) on") == 2
+    assert json.loads(Path("m/result.json").read_text())["label"] == "HCCF (adapted)"
+
+
+def test_an_unwritable_output_is_refused_before_the_model_is_read(capsys):
+    Path("file").touch()
+    assert stchgat("recommend", "nowhere", "--sessions", "log", "--output", "file/a/out.csv") == 2
+    assert "file is no writable folder" in capsys.readouterr().err
 
 
 def test_a_folder_without_a_model(capsys):
