@@ -1,6 +1,7 @@
 """The report's plots. A colour is an entry; a star or a dashed line is its re-ranked result."""
 
 from collections.abc import Iterator
+from statistics import median
 from typing import Any
 
 from matplotlib import colormaps
@@ -47,10 +48,11 @@ def _accuracy(findings: Findings) -> Figure:
             if metric in paper.figures:
                 axes.plot(100 * paper.figures[metric], place, "o", color="0.3", fillstyle="none")
         axes.set_xlabel(f"{metric_title(metric)}, %")
-        _clip_to_contenders(findings, metric, axes.set_xlim)
+        axes.set_xlim(*_span_of_contenders(findings, metric))
     panels[0].set_yticks(range(len(labels)), labels)
     panels[0].set_ylim(len(labels) - 0.5, -0.5)
-    _name_outsiders(findings, figure)
+    lowest, metric = panels[0].get_xlim()[0], findings.main_metrics[0]
+    _name_outsiders(figure, [row for row in findings.rows if 100 * row.mean(metric) < lowest])
     return figure
 
 
@@ -62,7 +64,7 @@ def _against_time(findings: Findings, rows: list[Row]) -> Figure:
     def style(row: Row) -> dict[str, Any]:
         return _style(row) | ({"linestyle": ""} if row in points else _LEVEL)
 
-    figure, panels = _panels(findings, "training time, s", rows, style=style)
+    figure, panels = _panels(findings, "training time, s (log scale)", rows, style=style)
     for metric, axes in panels.items():
         for row in shown:
             if row in points:
@@ -77,13 +79,15 @@ def _against_time(findings: Findings, rows: list[Row]) -> Figure:
 
 
 def _learning(findings: Findings, rows: list[Row]) -> Figure:
-    figure, panels = _panels(findings, "epoch", rows, "validation ")
+    figure, panels = _panels(findings, "epoch (log scale)", rows, "validation ")
+    longest = max(len(row.runs[0].result["curve"]) for row in rows)
     for metric, axes in panels.items():
         for row in _contenders(findings, rows):
             curve = enumerate(row.runs[0].result["curve"], 1)
             points = [(n, 100 * epoch["valid"][metric]) for n, epoch in curve if "valid" in epoch]
             axes.plot(*zip(*points, strict=True), **_style(row))
         _log_across(axes, base=2)  # or one long run would squeeze the short ones
+        axes.set_xticks([2**power for power in range(longest.bit_length())])
     return figure
 
 
@@ -122,7 +126,7 @@ def _panels(
     if shown:
         handles = [Line2D([], [], **(style or _style)(row)) for row in shown]
         figure.legend(handles, [row.label for row in shown], loc="outside right upper")
-        _name_outsiders(findings, figure, rows)
+        _name_outsiders(figure, [row for row in rows if row not in shown])
     return figure, panels
 
 
@@ -142,22 +146,21 @@ def _style(row: Row) -> dict[str, Any]:
 def _contenders(findings: Findings, rows: list[Row]) -> list[Row]:
     """A row far below the rest, such as Pop, would squeeze them into one point."""
     metric = findings.main_metrics[0]
-    best = max(row.mean(metric) for row in findings.rows)
-    close = [row for row in findings.rows if row.mean(metric) >= best / 2]
+    means = [row.mean(metric) for row in findings.rows]
+    floor = min(means[0], median(means)) / 2  # so the first model is always drawn
+    close = [row for row, mean in zip(findings.rows, means, strict=True) if mean >= floor]
     return [row for row in rows if row in close] if len({r.family for r in close}) > 2 else rows
 
 
-def _clip_to_contenders(findings: Findings, metric: str, set_limits: Any) -> None:
+def _span_of_contenders(findings: Findings, metric: str) -> tuple[float, float]:
     ends = [
         end for r in _contenders(findings, findings.rows) for end in findings.interval(r, metric)
     ]
     ends += [paper.figures[metric] for paper in findings.published if metric in paper.figures]
     margin = 0.05 * (max(ends) - min(ends)) + 1e-4
-    set_limits(100 * (min(ends) - margin), 100 * (max(ends) + margin))
+    return 100 * (min(ends) - margin), 100 * (max(ends) + margin)
 
 
-def _name_outsiders(findings: Findings, figure: Figure, rows: list[Row] | None = None) -> None:
-    rows = rows or findings.rows
-    shown = _contenders(findings, rows)
-    if left_out := [row.label for row in rows if row not in shown]:
-        figure.supxlabel(f"Off the scale: {'; '.join(left_out)}", fontsize=8, color="0.35")
+def _name_outsiders(figure: Figure, outsiders: list[Row]) -> None:
+    if labels := "; ".join(row.label for row in outsiders):
+        figure.supxlabel(f"Off the scale: {labels}", fontsize=8, color="0.35")

@@ -52,9 +52,12 @@ def write_trials(
     if failed := [[str(n), t.failure] for n, t in enumerate(trials, 1) if t.failure]:
         tables.insert(1, Table("Failed trials", ["trial", "reason"], failed, text_columns=2))
     with plot_style():
+        course, by_setting = _course(trials, metric), _by_setting(trials, metric)
+        for figure in (course, by_setting):
+            figure.suptitle(name, fontsize="medium")  # a figure's file travels without the page
         plots = [
-            Plot("search", "The course of the search", _course(trials, metric)),
-            Plot("settings", "Each setting", _by_setting(trials, metric)),
+            Plot("search", "The course of the search", course),
+            Plot("settings", "Each setting", by_setting),
         ]
         title = f"Tuning {name} on {request.dataset}"
         write_page(folder / "tuning.html", title, [tables[-1], *plots, *tables[:-1]])
