@@ -45,7 +45,7 @@ class Archive:
             content = (folder / f"{self.stem}.safetensors").read_bytes()
             if facts.pop("sha256") != _checksum(facts, content):
                 raise ValueError("its checksum differs, so a file was changed or cut short")
-        except UserError:
+        except (UserError, PermissionError):
             raise
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise UserError(

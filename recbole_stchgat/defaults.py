@@ -5,7 +5,7 @@ from copy import deepcopy
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import yaml
 
@@ -23,7 +23,7 @@ _Loader.add_implicit_resolver(
 )
 
 
-def parse_yaml(text: str | bytes) -> Any:
+def parse_yaml(text: str | bytes | BinaryIO) -> Any:
     return yaml.load(text, _Loader)
 
 

@@ -1,6 +1,7 @@
 """The exceptions that a user is meant to see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -14,6 +15,18 @@ class Incomplete(Exception):
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C. The message says how to resume."""
+
+
+@contextmanager
+def explaining_permissions() -> Iterator[None]:
+    """Goes around a whole entry point, since even asking whether a path exists may be forbidden."""
+    try:
+        yield
+    except PermissionError as error:
+        cause = f"No permission for {error.filename}" if error.filename else str(error)
+        raise UserError(
+            f"{cause}. Give this user access to it and to the folders above it, or use a copy."
+        ) from error
 
 
 def did_you_mean(name: str, choices: Iterable[str], cutoff: float = 0.5) -> str:

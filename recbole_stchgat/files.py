@@ -34,11 +34,16 @@ def atomic(target: Path) -> Iterator[Path]:
             scratch.unlink()
 
 
-def refuse_unwritable(target: Path) -> None:
-    """For a file that is written only after long work."""
-    folder = next(parent for parent in target.absolute().parents if os.access(parent, os.F_OK))
-    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
-        raise UserError(f"Cannot write {target}: {folder} is no writable folder. Choose another.")
+def nearest_existing(path: Path) -> Path:
+    path = path.absolute()
+    return next(place for place in (path, *path.parents) if os.access(place, os.F_OK))
+
+
+def refuse_unwritable(folder: Path, option: str) -> None:
+    """Before long work whose result goes into `folder`, which need not exist yet."""
+    start = nearest_existing(folder)
+    if not (start.is_dir() and os.access(start, os.W_OK | os.X_OK)):
+        raise UserError(f"{start} is not a folder that you can write in. Choose another {option}.")
 
 
 def _replace(scratch: Path, target: Path) -> None:

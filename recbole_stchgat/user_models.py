@@ -39,6 +39,8 @@ def import_model(name: str) -> Any:
 
 
 def _resolve(name: str) -> Any:
+    if name.endswith(".py"):
+        raise UserError(f"Name the class in that file too, as in {name}:MyModel.")
     file, is_file, member = name.rpartition(".py:")
     folder = str(Path(file if is_file else "x").resolve().parent)
     if folder not in sys.path:

@@ -60,13 +60,11 @@ def execute(options: Namespace) -> str:
     rows = dataset.later(sessions, frozen_at=len(dataset.history))
     result = evaluate(recommender.scorer, rows.prefixes, Team(), "Evaluating")
     unknown, name = result.unknown_targets, dataset.config.model_name
-    name += caveat(name, sessions.has_times)
+    label = name + caveat(name, sessions.has_times)
     if options.json:
+        figures = {"test": result.final, "test_network": result.network}
         counts = {"prefixes": sessions.prefix_count, "unknown_targets": unknown}
-        return json.dumps(
-            {"model": name, "test": result.final, "test_network": result.network, **counts},
-            indent=2,
-        )
+        return json.dumps({"model": name, "label": label, **figures, **counts}, indent=2)
     table = both_results("log", result.final, result.network, recommender.scorer.head is not None)
     misses = unknown_targets(unknown, sessions.prefix_count)
-    return f"{metrics_table(table)}\n{name} on {options.log}: {misses}"
+    return f"{metrics_table(table)}\n{label} on {options.log}: {misses}"

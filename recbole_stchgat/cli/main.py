@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from recbole_stchgat import __version__
 from recbole_stchgat.cli import ablate, compare, evaluate, prepare, recommend, train, tune
-from recbole_stchgat.errors import Incomplete, UserError, did_you_mean
+from recbole_stchgat.errors import Incomplete, UserError, did_you_mean, explaining_permissions
 
 _COMMANDS = {
     module.__name__.rpartition(".")[2]: module
@@ -37,7 +37,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger.addHandler(handler)
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it warns of a read-only home folder
     try:
-        report = _COMMANDS[options.command].execute(options)
+        with explaining_permissions():
+            report = _COMMANDS[options.command].execute(options)
         if report and leads:
             print(report, flush=True)
     except Incomplete as partial:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from recbole_stchgat.cli.shared import count, declare_log_options, log_options, positive
 from recbole_stchgat.data.names import BUILT_IN, atomic_file, check_name, holds_dataset
 from recbole_stchgat.errors import UserError
+from recbole_stchgat.files import refuse_unwritable
 
 if TYPE_CHECKING:
     from recbole_stchgat.data.corpus import Corpus
@@ -63,6 +64,7 @@ def declare(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> str:
     check_name(options.name)
     folder = options.data_path / options.name
+    refuse_unwritable(folder, "--data_path")
     if atomic_file(folder).resolve() in (
         log.resolve() for log in (options.log, options.test_log) if log
     ):

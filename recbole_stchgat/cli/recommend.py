@@ -51,7 +51,7 @@ def execute(options: Namespace) -> str:
     if output := options.output:
         if options.items or output.suffix.lower() not in (".csv", ".parquet"):
             raise UserError("--output goes with --sessions, and must end in .csv or .parquet.")
-        refuse_unwritable(output)
+        refuse_unwritable(output.parent, "--output")
         if output.exists() and not options.overwrite:
             raise UserError(f"{output} exists. Choose another --output, or add --overwrite.")
     allow, deny = (_read_ids(path, options.encoding) for path in (options.allow, options.deny))
@@ -73,7 +73,8 @@ def _read_ids(path: Path | None, encoding: str) -> list[str] | None:
     try:
         lines = path.read_text(encoding).lstrip("\ufeff").splitlines()
     except (OSError, UnicodeError, LookupError) as error:
-        raise UserError(f"Cannot read {path} as a list of ids, one per line: {error}.") from error
+        cause = getattr(error, "strerror", error)
+        raise UserError(f"Cannot read {path} as a list of ids, one per line: {cause}.") from error
     return [line.strip().strip('"') for line in lines if line.strip()]
 
 

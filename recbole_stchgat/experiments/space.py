@@ -67,7 +67,8 @@ def read_space(path: Path) -> dict[str, Dimension]:
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except (OSError, UnicodeError) as error:
-        raise UserError(f"Cannot read the params file {path}: {error}.") from error
+        cause = getattr(error, "strerror", error)
+        raise UserError(f"Cannot read the params file {path}: {cause}.") from error
     space: dict[str, Dimension] = {}
     for number, line in enumerate(lines, 1):
         if not (words := line.partition("#")[0].split()):

@@ -1,6 +1,7 @@
 """Tuning: trials on validation, and then one run of the winner."""
 
 import logging
+import shlex
 import shutil
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,8 @@ def tune(plan: Plan, output: Path) -> str:
     text = write_trials(request, trials, best, final, output)
     if isinstance(final, Failed):
         raise UserError(f"The winner is in {output / BEST}, but its run failed: {final.reason}")
-    return f"{text}\nThe best settings are {output / BEST}, for --config_files."
+    options = shlex.join(["--model", winner.model, "--config_files", str(output / BEST)])
+    return f"{text}\nTo train with the best settings, give {options}"
 
 
 def _attempt(

@@ -15,7 +15,7 @@ from recbole_stchgat.data.categories import Categories
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.errors import UserError
+from recbole_stchgat.errors import UserError, explaining_permissions
 from recbole_stchgat.files import atomic
 from recbole_stchgat.reranking.head import Head
 from recbole_stchgat.serving.build import build_model
@@ -44,6 +44,7 @@ def save_model(
         _ARCHIVE.write(scratch, facts, arrays)
 
 
+@explaining_permissions()
 def load_model(
     folder: Path, use_gpu: bool = False, own_class: str | type | None = None
 ) -> tuple[Any, SessionDataset, Head | None]:

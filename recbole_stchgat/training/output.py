@@ -4,6 +4,7 @@ import itertools
 import json
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,11 @@ from recbole_stchgat.files import write_bytes, write_json
 
 RESULT, SETTINGS, UNFINISHED = "result.json", "settings.yaml", "unfinished"
 MODEL, RANKS = "model", "ranks"
+DEFAULT_PARENT = Path("runs")
 
 
 def refuse_finished(folder: Path) -> None:
     """Refuse a folder in which a run would replace anything but its own unfinished work."""
-    if folder.is_file():
-        raise UserError(f"{folder} is a file. --output names a folder.")
     if _begun(folder) is not None and not (folder / RESULT).exists():
         return
     for name in (RESULT, MODEL, RANKS, SETTINGS, UNFINISHED):
@@ -32,7 +32,7 @@ def refuse_finished(folder: Path) -> None:
 def claim(folder: Path | None, run: dict[str, Any], overwrite: bool) -> Path:
     """Make `folder` ready for `run`. With none given, take the first that suits under `runs/`."""
     if folder is None:
-        name = f"runs/{run['dataset']}-{short_name(run['model'])}"
+        name = f"{DEFAULT_PARENT}/{run['dataset']}-{short_name(run['model'])}"
         numbered = (Path(f"{name}-{n}" if n > 1 else name) for n in itertools.count(1))
         folder = next(path for path in numbered if not path.exists() or _begun(path) == run)
     begun = _begun(folder)
@@ -48,12 +48,15 @@ def claim(folder: Path | None, run: dict[str, Any], overwrite: bool) -> Path:
     return folder
 
 
-def give_up(folder: Path, was_named: bool) -> None:
-    """Undo `claim` for a run that was refused before it had anything to resume from."""
+def give_up(folder: Path, existed: Path) -> None:
+    """Undo `claim`, up to the folder that `existed`, for a run with nothing to resume from."""
     if not _has_checkpoint(folder):
         shutil.rmtree(folder / UNFINISHED, ignore_errors=True)
-        if not was_named and not any(folder.iterdir()):
-            folder.rmdir()
+        with suppress(OSError):  # it ends at a folder that is not empty
+            for made in itertools.takewhile(
+                existed.__ne__, (folder / UNFINISHED).absolute().parents
+            ):
+                made.rmdir()
 
 
 def _has_checkpoint(folder: Path) -> bool:

@@ -11,6 +11,7 @@ from recbole_stchgat import __version__
 from recbole_stchgat.catalogue import MODELS, model_class, model_name
 from recbole_stchgat.data.names import MOVIELENS, dataset_name
 from recbole_stchgat.errors import UserError
+from recbole_stchgat.files import refuse_unwritable
 from recbole_stchgat.training.output import refuse_finished
 from recbole_stchgat.training.settings import gather_settings, run_defaults
 from recbole_stchgat.user_models import source_digest
@@ -49,8 +50,10 @@ class Request:
         settings = gather_settings(model, preset, files, overrides)
         dataset = dataset_name(dataset, Path(settings["data_path"]))
         folder = None if output is None else Path(output)
-        if folder is not None and not overwrite:
-            refuse_finished(folder)
+        if folder is not None:
+            refuse_unwritable(folder, "--output")
+            if not overwrite:
+                refuse_finished(folder)
         return cls(dataset, model, settings, folder, stage, overwrite)
 
     def with_settings(self, changes: Mapping[str, Any]) -> Self:

@@ -12,7 +12,8 @@ from recbole_stchgat import __version__
 from recbole_stchgat.catalogue import caveat
 from recbole_stchgat.config import RunConfig
 from recbole_stchgat.data.named import load_corpus
-from recbole_stchgat.errors import Interrupted, UserError
+from recbole_stchgat.errors import Interrupted, UserError, explaining_permissions
+from recbole_stchgat.files import nearest_existing
 from recbole_stchgat.hardware import cpu_threads, keep_freed_memory, peak_rss_mb
 from recbole_stchgat.serving.store import save_model
 from recbole_stchgat.training import output as out
@@ -23,6 +24,7 @@ from recbole_stchgat.training.team import Team, assemble
 RESULT_FORMAT = 1
 
 
+@explaining_permissions()
 def run(
     dataset: str = DEFAULT_DATASET,
     model: str | type = "STCHGAT",
@@ -52,6 +54,7 @@ def carry_out(request: Request) -> dict[str, Any]:
         corpus = load_corpus(request.dataset, request.settings)
         identity = request.identity(corpus.fingerprint)
         loading = perf_counter() - started
+        existed = nearest_existing(request.output or out.DEFAULT_PARENT)
         folder = team.from_leader(lambda: out.claim(request.output, identity, request.overwrite))
         cache = Path(request.settings["data_path"]) / ".topics"
         protocol = Protocol(config, corpus, team, folder / out.UNFINISHED, cache)
@@ -60,7 +63,7 @@ def carry_out(request: Request) -> dict[str, Any]:
             return _follow(protocol, request, team, folder, started)
         except UserError:
             if team.leads:
-                out.give_up(folder, was_named=request.output is not None)
+                out.give_up(folder, existed)
             raise
         except KeyboardInterrupt:
             raise Interrupted(

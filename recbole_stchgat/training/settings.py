@@ -129,11 +129,13 @@ def _read_preset(preset: str | None, model: str) -> dict[str, Any]:
 
 def _read_file(path: Path) -> dict[str, Any]:
     try:
-        content = parse_yaml(path.read_bytes())
+        with path.open("rb") as file:
+            content = parse_yaml(file)
     except OSError as error:
         raise UserError(f"Cannot read the settings file {path}: {error.strerror}.") from error
     except yaml.YAMLError as error:
-        raise UserError(f"The settings file {path} is not valid YAML: {error}") from error
+        cause = " ".join(str(error).split())
+        raise UserError(f"The settings file {path} is not valid YAML: {cause}.") from error
     if not isinstance(content, dict | None):
         raise UserError(f"The settings file {path} must hold lines of the form `key: value`.")
     return content or {}

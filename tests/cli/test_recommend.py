@@ -65,7 +65,16 @@ def test_an_adapted_model_is_labelled(shop, capsys):
 def test_an_unwritable_output_is_refused_before_the_model_is_read(capsys):
     Path("file").touch()
     assert stchgat("recommend", "nowhere", "--sessions", "log", "--output", "file/a/out.csv") == 2
-    assert "file is no writable folder" in capsys.readouterr().err
+    assert "file is not a folder that you can write in" in capsys.readouterr().err
+
+
+def test_a_folder_that_may_not_be_entered(monkeypatch, capsys):
+    def refuse(folder, _):  # permissions do not bind root, who may be running the tests
+        raise PermissionError(13, "Permission denied", str(folder))
+
+    monkeypatch.setattr(Path, "glob", refuse)
+    assert stchgat("recommend", "private", "--items", "a") == 2
+    assert "No permission for private." in capsys.readouterr().err
 
 
 def test_a_folder_without_a_model(capsys):

@@ -151,8 +151,11 @@ def test_a_users_own_files_are_not_replaced(file, settings):
 
 def test_a_run_that_never_got_going_does_not_block_its_correction(shop):
     settings = {"data_path": shop, "epochs": 1, "hidden_size": 8, "min_steps_per_epoch": 1}
-    with pytest.raises(UserError, match="SASRec refuses its settings"):
-        run("shop", "SASRec", config_dict=settings | {"n_heads": 3}, output="out")
+    Path("out").mkdir()
+    for folder in ("out", "out/in/it"):
+        with pytest.raises(UserError, match="SASRec refuses its settings"):
+            run("shop", "SASRec", config_dict=settings | {"n_heads": 3}, output=folder)
+        assert not any(Path("out").iterdir())
     assert run("shop", config_dict=QUICK | {"data_path": shop}, output="out", stage="valid")
 
 
@@ -163,7 +166,7 @@ def test_a_run_that_never_got_going_does_not_block_its_correction(shop):
 def test_a_value_that_only_the_model_can_judge_is_named(model, setting, shop, capsys):
     assert stchgat("train", "-d", "shop", "-m", model, f"--data_path={shop}", f"--{setting}") == 2
     assert f"Check {setting}." in capsys.readouterr().err
-    assert not any(Path("runs").iterdir())
+    assert not Path("runs").exists()
 
 
 def test_a_fault_under_default_settings_keeps_its_traceback(shop, monkeypatch):

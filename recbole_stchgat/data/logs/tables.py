@@ -48,6 +48,8 @@ def open_table(path: Path, options: LogOptions) -> "TextTable | ParquetTable":
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
+    except PermissionError:  # which says nothing of the file's content
+        raise
     except _BROKEN as error:
         if "UTF8" in str(error):
             raise UserError(
