@@ -26,7 +26,10 @@ def all_plots(findings: Findings) -> Iterator[Plot]:
     yield Plot("accuracy", "Accuracy, with 95% intervals", _accuracy(findings))
     yield Plot("time", "Accuracy against training time", _against_time(findings, rows))
     if trained := [row for row in rows if row.is_trained and not row.reranked]:
-        yield Plot("learning", "Learning curves of the first seed", _learning(findings, trained))
+        title = "Learning curves of the first seed"
+        if any(row.settings["rerank"] for row in trained):
+            title += " (a network that will be re-ranked has fewer sessions here)"
+        yield Plot("learning", title, _learning(findings, trained))
     for name, grouping in zip(("length", "popularity", "repeats"), findings.groupings, strict=True):
         yield Plot(name, grouping.title, _breakdown(findings, rows, grouping))
     for key in dict.fromkeys(row.entry.sweep for row in findings.rows):
