@@ -35,7 +35,7 @@ def atomic(target: Path) -> Iterator[Path]:
 
 
 def nearest_existing(path: Path) -> Path:
-    path = path.absolute()
+    path = Path(os.path.realpath(path))
     return next(place for place in (path, *path.parents) if os.access(place, os.F_OK))
 
 

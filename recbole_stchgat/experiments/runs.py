@@ -22,6 +22,7 @@ from recbole_stchgat.catalogue import short_name
 from recbole_stchgat.data.corpus import Corpus
 from recbole_stchgat.data.named import load_corpus
 from recbole_stchgat.errors import Interrupted, UserError
+from recbole_stchgat.files import refuse_unwritable
 from recbole_stchgat.training.output import RANKS, RESULT
 from recbole_stchgat.training.rankings import Rankings
 from recbole_stchgat.training.request import Request
@@ -57,6 +58,7 @@ class Runs:
         self.folder, self.quiet = output / RUNS, quiet
         self._stopped = False
         self._corpora: dict[str, Corpus] = {}
+        refuse_unwritable(output, "--output")
         for name in products:
             if (output / name).exists() and not self.folder.is_dir():
                 raise UserError(f"{output} holds a '{name}' of its own. Choose another --output.")

@@ -54,8 +54,9 @@ def tune(plan: Plan, output: Path) -> str:
     text = write_trials(request, trials, best, final, output)
     if isinstance(final, Failed):
         raise UserError(f"The winner is in {output / BEST}, but its run failed: {final.reason}")
-    options = shlex.join(["--model", winner.model, "--config_files", str(output / BEST)])
-    return f"{text}\nTo train with the best settings, give {options}"
+    options = ["--dataset", winner.dataset, f"--data_path={winner.settings['data_path']}"]
+    options += ["--model", winner.model, "--config_files", str(output / BEST)]
+    return f"{text}\nTo train with the best settings: stchgat train {shlex.join(options)}"
 
 
 def _attempt(

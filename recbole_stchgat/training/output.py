@@ -17,6 +17,7 @@ from recbole_stchgat.files import write_bytes, write_json
 RESULT, SETTINGS, UNFINISHED = "result.json", "settings.yaml", "unfinished"
 MODEL, RANKS = "model", "ranks"
 DEFAULT_PARENT = Path("runs")
+_REPLACED = ".replaced"  # an earlier unfinished run, which comes back if this one is refused
 
 
 def refuse_finished(folder: Path) -> None:
@@ -25,7 +26,7 @@ def refuse_finished(folder: Path) -> None:
         return
     for name in (RESULT, MODEL, RANKS, SETTINGS, UNFINISHED):
         if (folder / name).is_file() or any((folder / name).glob("[!.]*")):
-            holds = "a finished run" if name == RESULT else f"a '{name}' that a run would replace"
+            holds = "a finished run" if name == RESULT else f"'{name}', which a run would replace"
             raise UserError(f"{folder} holds {holds}. Choose another --output, or add --overwrite.")
 
 
@@ -43,20 +44,24 @@ def claim(folder: Path | None, run: dict[str, Any], overwrite: bool) -> Path:
             "command to resume it, choose another --output, or add --overwrite to start afresh."
         )
     if begun != run:
-        shutil.rmtree(folder / UNFINISHED, ignore_errors=True)
+        shutil.rmtree(folder / _REPLACED, ignore_errors=True)
+        with suppress(FileNotFoundError):
+            (folder / UNFINISHED).rename(folder / _REPLACED)
         write_json(folder / UNFINISHED / "run.json", run)
     return folder
 
 
 def give_up(folder: Path, existed: Path) -> None:
     """Undo `claim`, up to the folder that `existed`, for a run with nothing to resume from."""
-    if not _has_checkpoint(folder):
-        shutil.rmtree(folder / UNFINISHED, ignore_errors=True)
-        with suppress(OSError):  # it ends at a folder that is not empty
-            for made in itertools.takewhile(
-                existed.__ne__, (folder / UNFINISHED).absolute().parents
-            ):
-                made.rmdir()
+    if _has_checkpoint(folder):
+        return
+    shutil.rmtree(folder / UNFINISHED, ignore_errors=True)
+    with suppress(FileNotFoundError):
+        (folder / _REPLACED).rename(folder / UNFINISHED)
+    folder = folder.resolve()
+    with suppress(OSError):  # it ends at a folder that is not empty
+        for made in itertools.takewhile(existed.__ne__, (folder, *folder.parents)):
+            made.rmdir()
 
 
 def _has_checkpoint(folder: Path) -> bool:
@@ -73,4 +78,5 @@ def _begun(folder: Path) -> Any:
 def finish(folder: Path, settings: Mapping[str, Any], result: Mapping[str, Any]) -> None:
     write_bytes(folder / SETTINGS, yaml.safe_dump(dict(settings)).encode())
     write_json(folder / RESULT, result)
-    shutil.rmtree(folder / UNFINISHED, ignore_errors=True)
+    for name in (UNFINISHED, _REPLACED):
+        shutil.rmtree(folder / name, ignore_errors=True)

@@ -152,11 +152,21 @@ def test_a_users_own_files_are_not_replaced(file, settings):
 def test_a_run_that_never_got_going_does_not_block_its_correction(shop):
     settings = {"data_path": shop, "epochs": 1, "hidden_size": 8, "min_steps_per_epoch": 1}
     Path("out").mkdir()
-    for folder in ("out", "out/in/it"):
+    for folder in ("out", "out/in/it", "new/../out/it"):
         with pytest.raises(UserError, match="SASRec refuses its settings"):
             run("shop", "SASRec", config_dict=settings | {"n_heads": 3}, output=folder)
         assert not any(Path("out").iterdir())
     assert run("shop", config_dict=QUICK | {"data_path": shop}, output="out", stage="valid")
+
+
+def test_a_refused_overwrite_keeps_the_stopped_run(shop):
+    Path("out/unfinished").mkdir(parents=True)
+    Path("out/unfinished/validation.pt").write_text("an hour's work")
+    given = ["train", "-d", "shop", f"--data_path={shop}", "--output", "out", "--overwrite"]
+    assert stchgat(*given, "-m", "HIDE", "--intents=3") == 2
+    assert Path("out/unfinished/validation.pt").read_text() == "an hour's work"
+    assert stchgat(*given, "-m", "Pop") == 0
+    assert not list(Path("out").rglob("*.pt"))
 
 
 @pytest.mark.parametrize(
