@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from recbole_stchgat.data.corpus import Corpus
 from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.data.split import Split
 
 
 def generated_sessions(prefixes: int, items: int, seed: int = 0) -> Sessions:
@@ -20,6 +20,6 @@ def generated_sessions(prefixes: int, items: int, seed: int = 0) -> Sessions:
     return Sessions.untimed(clicks, lengths)
 
 
-def as_corpus(train: Sessions) -> Corpus:
+def as_split(train: Sessions) -> Split:
     names = [str(item) for item in range(train.items.max() + 1)]
-    return Corpus.numbered(train, train.between(0, 300), names)
+    return Split.numbered(train, train.between(0, 300), names)

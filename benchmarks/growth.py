@@ -4,30 +4,30 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from generated import as_corpus, generated_sessions
+from generated import as_split, generated_sessions
 from harness import Figures, main, timed
 from steps import time_epoch, training_set, untrained
 
 from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.hardware import peak_rss_mb
-from recbole_stchgat.reranking.head import Head
-from recbole_stchgat.serving.scorer import Scorer
-from recbole_stchgat.training.evaluation import evaluate
-from recbole_stchgat.training.team import Team
+from recbole_stchgat.evaluation.frozen import evaluate
+from recbole_stchgat.evaluation.processes import ProcessGroup
+from recbole_stchgat.models.hardware import peak_rss_mb
+from recbole_stchgat.ranking.history.ranker import Ranker
+from recbole_stchgat.ranking.scorer import Scorer
 
 SMALL, LARGE, ITEMS = 720_000, 5_900_000, 43_000
 
 
 def measure(sessions: Sessions) -> Figures:
     """Training is timed over one life of the session table, so one rebuild is counted."""
-    corpus = as_corpus(sessions)
-    dataset = training_set(corpus)
+    split = as_split(sessions)
+    dataset = training_set(split)
     steps = len(dataset) // dataset.config["train_batch_size"] // dataset.config["table_refreshes"]
     figures = time_epoch(dataset, steps)
 
-    rows = dataset.later(corpus.test, len(dataset.history))
-    scorer = Scorer(untrained(dataset), rows, Head(dataset.config["rerank_candidates"]))
-    seconds = timed(lambda: evaluate(scorer, rows.prefixes, Team(), ""))
+    rows = dataset.later(split.test, len(dataset.history))
+    scorer = Scorer(untrained(dataset), rows, Ranker(dataset.config["rerank_candidates"]))
+    seconds = timed(lambda: evaluate(scorer, rows.prefixes, ProcessGroup(), ""))
     return figures | {"evaluated_per_s": len(rows) / seconds, "peak_rss_mb": peak_rss_mb()}
 
 

@@ -16,7 +16,7 @@ from typing import Any
 
 import torch
 
-from recbole_stchgat.hardware import has_bfloat16
+from recbole_stchgat.models.hardware import has_bfloat16
 
 RESULTS = Path(__file__).parent / "results"
 Figures = dict[str, Any]

@@ -16,10 +16,10 @@ from harness import RESULTS
 
 from recbole_stchgat import Recommender, run
 from recbole_stchgat.cli.main import main as stchgat
-from recbole_stchgat.data.prepared import read_corpus
 from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.training.evaluation import evaluate
-from recbole_stchgat.training.team import Team
+from recbole_stchgat.evaluation.frozen import evaluate
+from recbole_stchgat.evaluation.processes import ProcessGroup
+from recbole_stchgat.storage.prepared import read_split
 
 
 def replay(test: Sessions, observe_every: float | None) -> dict[str, dict[str, float]]:
@@ -33,7 +33,7 @@ def replay(test: Sessions, observe_every: float | None) -> dict[str, dict[str, f
             observed = ended
         known = recommender.scorer.dataset
         rows = known.later(test.select(np.flatnonzero(windows == window)), len(known.history))
-        results.append(evaluate(recommender.scorer, rows.prefixes, Team(), ""))
+        results.append(evaluate(recommender.scorer, rows.prefixes, ProcessGroup(), ""))
         weights.append(len(rows))
     return {
         kind: {
@@ -52,7 +52,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch), redirect_stdout(sys.stderr):
         stchgat(["prepare", str(options.log), "--name=log", "--test-days", options.test_days])
         run("log", output="model")
-        test = read_corpus(Path("dataset/log")).test
+        test = read_split(Path("dataset/log")).test
         figures = {
             "log": options.log.name,
             "test_prefixes": test.prefix_count,

@@ -16,7 +16,7 @@ from generated import generated_sessions
 from harness import Figures, main, timed
 
 from recbole_stchgat import Recommender, run
-from recbole_stchgat.data.benchmarks import load_benchmark
+from recbole_stchgat.storage.benchmarks import load_benchmark
 
 
 def stchgat(*arguments: str) -> float:
@@ -60,8 +60,8 @@ def train() -> Figures:
 
 
 def test_prefixes() -> list[list[str]]:
-    corpus = load_benchmark("diginetica", Path("dataset/diginetica"))
-    return [[corpus.tokens[item] for item in clicks[:-1]] for clicks in corpus.test.clicks.tolist()]
+    split = load_benchmark("diginetica", Path("dataset/diginetica"))
+    return [[split.tokens[item] for item in clicks[:-1]] for clicks in split.test.clicks.tolist()]
 
 
 def recommend(rerank: bool) -> Figures:

@@ -18,14 +18,14 @@ from recbole.data.dataloader import FullSortEvalDataLoader
 from steps import time_epoch, training_set, untrained
 
 from recbole_stchgat import Config, run
-from recbole_stchgat.catalogue import NETWORKS, model_class
-from recbole_stchgat.data.benchmarks import load_benchmark
 from recbole_stchgat.data.categories import TopicSettings
-from recbole_stchgat.serving.scorer import Scorer
+from recbole_stchgat.evaluation.frozen import evaluate
+from recbole_stchgat.evaluation.processes import ProcessGroup
+from recbole_stchgat.models.registry import NETWORKS, model_class
+from recbole_stchgat.ranking.scorer import Scorer
+from recbole_stchgat.storage.benchmarks import load_benchmark
 from recbole_stchgat.training.batches import Batches
-from recbole_stchgat.training.evaluation import evaluate
-from recbole_stchgat.training.stepper import Stepper
-from recbole_stchgat.training.team import Team
+from recbole_stchgat.training.step import TrainingStep
 from recbole_stchgat.training.trainer import Trainer
 
 STOCK_STEPS = 10
@@ -46,15 +46,15 @@ def stamp_reusing_memory() -> Figures:
 def matrix_products() -> Figures:
     """The time that a step spends in dense matrix products."""
     dataset = training_set("diginetica")
-    stepper, batches = (
-        Stepper(dataset.config, untrained(dataset), Team()),
-        Batches(dataset, Team()).epoch(0),
+    take_step, batches = (
+        TrainingStep(dataset.config, untrained(dataset), ProcessGroup()),
+        Batches(dataset, ProcessGroup()).epoch(0),
     )
     for _ in range(20):
-        stepper(next(batches))
+        take_step(next(batches))
     with torch.profiler.profile() as profile:
         for _ in range(steps := 30):
-            stepper(next(batches))
+            take_step(next(batches))
     products = [
         e for e in profile.key_averages() if e.key in ("aten::mm", "aten::addmm", "aten::mv")
     ]
@@ -78,7 +78,7 @@ def short_fit() -> Figures:
     def fit() -> None:
         torch.manual_seed(dataset.config["seed"])
         models.append(untrained(dataset))
-        trainer = Trainer(dataset.config, models[0], Team(), Path("short.pt"), "Epoch")
+        trainer = Trainer(dataset.config, models[0], ProcessGroup(), Path("short.pt"), "Epoch")
         trainer.learn(dataset, None, dataset.config["epochs"])
 
     seconds = timed(fit)
@@ -86,7 +86,7 @@ def short_fit() -> Figures:
         load_benchmark("diginetica", Path("dataset/diginetica")).test, len(dataset.history)
     )
     return {"seconds": seconds} | evaluate(
-        Scorer(models[0], test), test.prefixes, Team(), ""
+        Scorer(models[0], test), test.prefixes, ProcessGroup(), ""
     ).network
 
 
@@ -99,8 +99,8 @@ def default_run() -> Figures:
 
 def data_set() -> Figures:
     """From files to rows that are ready for a loader. Both sides start from one atomic file."""
-    corpus = load_benchmark("diginetica", Path("dataset/diginetica"))
-    clicks = corpus.train.followed_by(corpus.test).clicks
+    split = load_benchmark("diginetica", Path("dataset/diginetica"))
+    clicks = split.train.followed_by(split.test).clicks
     columns = {"user_id:token": clicks.owners, "item_id:token": clicks.values}
     Path("dataset/atomic").mkdir(parents=True)
     table = pd.DataFrame(columns | {"timestamp:float": np.arange(len(clicks.values))})
@@ -138,7 +138,7 @@ def evaluation() -> Figures:
     loader = FullSortEvalDataLoader(rows.config, rows, None)
 
     def ours() -> None:
-        results.append(evaluate(Scorer(model, rows), rows.prefixes, Team(), "").network)
+        results.append(evaluate(Scorer(model, rows), rows.prefixes, ProcessGroup(), "").network)
 
     ours()
     figures = {

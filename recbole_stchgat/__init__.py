@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from recbole_stchgat.config import Config
     from recbole_stchgat.errors import UserError
     from recbole_stchgat.experiments.objective import objective_function
-    from recbole_stchgat.model.stchgat import STCHGAT
+    from recbole_stchgat.models.config import Config
+    from recbole_stchgat.models.stchgat.model import STCHGAT
     from recbole_stchgat.serving.recommender import Recommender
     from recbole_stchgat.training.run import run
 
@@ -16,8 +16,8 @@ __all__ = ["STCHGAT", "Config", "Recommender", "UserError", "objective_function"
 
 # Imported on first use, so that `stchgat --help` does not wait for torch.
 _HOMES = {
-    "STCHGAT": "model.stchgat",
-    "Config": "config",
+    "STCHGAT": "models.stchgat.model",
+    "Config": "models.config",
     "Recommender": "serving.recommender",
     "UserError": "errors",
     "objective_function": "experiments.objective",

@@ -6,7 +6,11 @@ from difflib import get_close_matches
 
 
 class UserError(ValueError):
-    """A mistake that the user can mend. The message names the cause and the cure."""
+    """A mistake that the user can mend. The message names the cause and the cure.
+
+    It names an argument as Python does, in backticks: `time_format` or `time_format='days'`. The
+    command line shows these as its own options.
+    """
 
 
 class Incomplete(Exception):

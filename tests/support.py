@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import torch
 
-from recbole_stchgat.catalogue import ABSENT, MODELS
 from recbole_stchgat.cli.main import main
-from recbole_stchgat.config import RunConfig
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.serving.build import build_model
+from recbole_stchgat.models.build import build_model
+from recbole_stchgat.models.config import RunConfig
+from recbole_stchgat.models.registry import ABSENT, MODELS
 from recbole_stchgat.training.settings import gather_settings
 
 QUICK = {

@@ -21,6 +21,6 @@ def declare(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> str:
     sweeps = None if options.sweep is None else parse_sweeps(options.sweep)
     entries = ablation(basis(options), options.seeds, sweeps)
-    from recbole_stchgat.experiments.study import conduct
+    from recbole_stchgat.experiments.study import run_study
 
-    return conduct("ablation", entries, options.output, options.jobs, options.finished_only)
+    return run_study("ablation", entries, options.output, options.jobs, options.finished_only)

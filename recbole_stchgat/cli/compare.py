@@ -36,6 +36,6 @@ def execute(options: Namespace) -> str:
         settings |= scoped(read_files([file]), overridden=given)
     basis = Basis(options.dataset, options.stage, options.preset, settings | given)
     entries = comparison(basis, names, options.seeds)
-    from recbole_stchgat.experiments.study import conduct
+    from recbole_stchgat.experiments.study import run_study
 
-    return conduct("comparison", entries, options.output, options.jobs, options.finished_only)
+    return run_study("comparison", entries, options.output, options.jobs, options.finished_only)

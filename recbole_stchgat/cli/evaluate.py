@@ -5,16 +5,15 @@ import logging
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from recbole_stchgat.catalogue import caveat
+from recbole_stchgat.cli.log_options import declare_log_options, log_options
 from recbole_stchgat.cli.shared import (
     both_results,
-    declare_log_options,
     declare_model,
-    log_options,
     metrics_table,
     unknown_targets,
 )
 from recbole_stchgat.errors import UserError
+from recbole_stchgat.models.registry import caveat
 
 logger = logging.getLogger(__name__)
 
@@ -31,9 +30,9 @@ def declare(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> str:
     from recbole_stchgat.data.logs.clicks import read_log
     from recbole_stchgat.data.sessions import DAY
+    from recbole_stchgat.evaluation.frozen import evaluate
+    from recbole_stchgat.evaluation.processes import ProcessGroup
     from recbole_stchgat.serving.recommender import Recommender
-    from recbole_stchgat.training.evaluation import evaluate
-    from recbole_stchgat.training.team import Team
 
     recommender = Recommender.load(options.folder, model=options.model)
     log = read_log(options.log, log_options(options), needs_time=False)
@@ -58,7 +57,7 @@ def execute(options: Namespace) -> str:
 
     dataset = recommender.scorer.dataset
     rows = dataset.later(sessions, frozen_at=len(dataset.history))
-    result = evaluate(recommender.scorer, rows.prefixes, Team(), "Evaluating")
+    result = evaluate(recommender.scorer, rows.prefixes, ProcessGroup(), "Evaluating")
     unknown, name = result.unknown_targets, dataset.config.model_name
     label = name + caveat(name, sessions.has_times)
     if options.json:

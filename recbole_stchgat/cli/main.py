@@ -31,15 +31,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if rest and "takes_settings" not in options:
         command.error(f"'{rest[0]}' is not understood.{did_you_mean(rest[0], options.flags)}")
 
-    leads = os.environ.get("RANK", "0") == "0"
+    is_main = os.environ.get("RANK", "0") == "0"
     handler, logger = logging.StreamHandler(), logging.getLogger("recbole_stchgat")
-    logger.setLevel(logging.INFO if leads else logging.ERROR)
+    logger.setLevel(logging.INFO if is_main else logging.ERROR)
     logger.addHandler(handler)
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it warns of a read-only home folder
     try:
         with explaining_permissions():
             report = _COMMANDS[options.command].execute(options)
-        if report and leads:
+        if report and is_main:
             print(report, flush=True)
     except Incomplete as partial:
         print(partial, flush=True)

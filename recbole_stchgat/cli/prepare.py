@@ -6,14 +6,15 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from recbole_stchgat.cli.shared import count, declare_log_options, log_options, positive
-from recbole_stchgat.data.names import BUILT_IN, atomic_file, check_name, holds_dataset
+from recbole_stchgat.cli.log_options import declare_log_options, log_options
+from recbole_stchgat.cli.shared import count, positive
 from recbole_stchgat.errors import UserError
-from recbole_stchgat.files import refuse_unwritable
+from recbole_stchgat.storage.dataset_names import BUILT_IN, atomic_file, check_name, holds_dataset
+from recbole_stchgat.storage.files import refuse_unwritable
 
 if TYPE_CHECKING:
-    from recbole_stchgat.data.corpus import Corpus
-    from recbole_stchgat.data.preparation import Account
+    from recbole_stchgat.data.preparation import Summary
+    from recbole_stchgat.data.split import Split
 
 # What the published names of the Yoochoose benchmarks mean.
 _PUBLISHED_SHARES = {"yoochoose1_4": 1 / 4, "yoochoose1_64": 1 / 64}
@@ -75,29 +76,29 @@ def execute(options: Namespace) -> str:
         raise UserError(
             f"{folder} already holds a data set. Choose another --name, or add --overwrite."
         )
-    from recbole_stchgat.data.preparation import Account
-    from recbole_stchgat.data.prepared import save_corpus
+    from recbole_stchgat.data.preparation import Summary
+    from recbole_stchgat.storage.prepared import save_split
 
-    account = Account()
-    save_corpus(folder, _corpus(options, account), account.lines)
+    summary = Summary()
+    save_split(folder, _split(options, summary), summary.lines)
     elsewhere = (
         ""
         if options.data_path == Path("dataset")
         else f" --data_path={shlex.quote(str(options.data_path))}"
     )
     command = f"stchgat train --dataset {shlex.quote(options.name)}{elsewhere}"
-    return "\n".join([*account.lines, f"Saved in {folder}. Next: {command}"])
+    return "\n".join([*summary.lines, f"Saved in {folder}. Next: {command}"])
 
 
-def _corpus(options: Namespace, account: "Account") -> "Corpus":
+def _split(options: Namespace, summary: "Summary") -> "Split":
     from recbole_stchgat.data import preparation
     from recbole_stchgat.data.logs.clicks import read_log
 
     log = read_log(options.log, log_options(options))
-    account.lines += log.describe()
+    summary.lines += log.describe()
     is_original = log.layout is not None and not options.test_log
     if options.name in BUILT_IN and log.layout is None:
-        account.lines.append(
+        summary.lines.append(
             f"In this data path, it will stand in for the built-in {options.name}."
         )
     if (options.protocol or ("benchmark" if is_original else "leak-free")) == "benchmark":
@@ -105,17 +106,17 @@ def _corpus(options: Namespace, account: "Account") -> "Corpus":
             raise UserError("The benchmark protocol makes its own cut. Leave out --test-log.")
         latest = options.latest_share or _PUBLISHED_SHARES.get(options.name, 1)
         return preparation.as_benchmark(
-            log, options.test_days, options.min_item_clicks or 5, latest, account
+            log, options.test_days, options.min_item_clicks or 5, latest, summary
         )
     if options.latest_share:
         raise UserError("--latest-share belongs to --protocol benchmark.")
     if options.test_log:
         test_log = read_log(options.test_log, log_options(options))
-        account.lines += (f"Test log. {line}" for line in test_log.describe())
-        train, (test, items) = log.sessions, preparation.join_logs(log, test_log, account)
+        summary.lines += (f"Test log. {line}" for line in test_log.describe())
+        train, (test, items) = log.sessions, preparation.join_logs(log, test_log, summary)
     else:
         (train, test), items = (
-            preparation.cut_by_time(log.sessions, options.test_days, account),
+            preparation.cut_by_time(log.sessions, options.test_days, summary),
             log.items,
         )
-    return preparation.leak_free(train, test, items, options.min_item_clicks or 1, account)
+    return preparation.leak_free(train, test, items, options.min_item_clicks or 1, summary)

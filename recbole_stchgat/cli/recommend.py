@@ -7,9 +7,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from recbole_stchgat.cli.shared import count, declare_log_options, declare_model, log_options
+from recbole_stchgat.cli.log_options import declare_log_options, log_options
+from recbole_stchgat.cli.shared import count, declare_model
 from recbole_stchgat.errors import UserError
-from recbole_stchgat.files import refuse_unwritable
+from recbole_stchgat.storage.files import refuse_unwritable
 
 if TYPE_CHECKING:
     from recbole_stchgat.serving.recommender import Recommendations, Recommender

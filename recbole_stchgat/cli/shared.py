@@ -1,13 +1,11 @@
 """Options and output that several commands have in common."""
 
 import math
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Mapping
-from dataclasses import fields
 from pathlib import Path
 
-from recbole_stchgat.data.logs.options import LogOptions
-from recbole_stchgat.markup import metric_title
+from recbole_stchgat.experiments.report.markup import metric_title
 
 
 def count(text: str) -> int:
@@ -27,33 +25,6 @@ def declare_model(parser: ArgumentParser) -> None:
         "folder", type=Path, metavar="DIR", help="the output folder of `stchgat train`"
     )
     parser.add_argument("--model", metavar="PATH", help="its class, if that is one of your own")
-
-
-def declare_log_options(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("reading a log").add_argument
-    add("--session-column", metavar="C", help="needed only if its name is unusual or ambiguous")
-    add("--user-column", metavar="C", help="cut this column's clicks into sessions by idle time")
-    add("--item-column", metavar="C")
-    add("--time-column", metavar="C", help="one column, or DATE+TIME for two")
-    add(
-        "--time-format",
-        metavar="F",
-        help="s, ms, us, ns, days, or a pattern such as '%%d/%%m/%%Y %%H:%%M'",
-    )
-    add("--header", metavar="A,B,C", help="the column names of a file that has none")
-    add("--encoding", default=LogOptions.encoding, help="of a text file (default: %(default)s)")
-    add(
-        "--session-gap-minutes",
-        type=positive,
-        default=LogOptions.session_gap_minutes,
-        metavar="N",
-        help="the idle time that ends a user's session (default: %(default)s)",
-    )
-    add("--skip-bad-rows", action="store_true", help="count unreadable rows instead of stopping")
-
-
-def log_options(options: Namespace) -> LogOptions:
-    return LogOptions(**{field.name: getattr(options, field.name) for field in fields(LogOptions)})
 
 
 def metrics_table(rows: Mapping[str, Mapping[str, float]]) -> str:

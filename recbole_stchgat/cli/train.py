@@ -34,9 +34,9 @@ def execute(options: Namespace) -> str:
         options.stage,
         options.overwrite,
     )
-    from recbole_stchgat.training.run import carry_out
+    from recbole_stchgat.training.run import execute_run
 
-    return _report(carry_out(request))
+    return _report(execute_run(request))
 
 
 def _report(result: dict[str, Any]) -> str:

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.errors import UserError
-from recbole_stchgat.files import write_bytes
+from recbole_stchgat.storage.files import write_bytes
 
 NO_CATEGORY = -1
 # A session is a very short document. With scikit-learn's small default prior, an item sticks

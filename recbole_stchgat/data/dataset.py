@@ -16,12 +16,12 @@ from recbole_stchgat.data.categories import (
     cached_categories,
     fit_categories,
 )
-from recbole_stchgat.data.corpus import PADDING
 from recbole_stchgat.data.fields import Fields
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.prefixes import Batch, Prefixes
 from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.data.split import PADDING
 
 
 class SessionDataset(SequentialDataset):

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from recbole_stchgat.compiled import compiled
+from recbole_stchgat.data.compiled import compiled
 from recbole_stchgat.data.ragged import Floats, Ints, Ragged
 from recbole_stchgat.data.sessions import Sessions
 

@@ -1,9 +1,11 @@
 """Examples as indices into the clicks, and batches of them as padded tables."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from recbole_stchgat.data.ragged import Floats, Ints, Mask, Ragged
 from recbole_stchgat.data.sessions import Sessions
@@ -19,12 +21,14 @@ class Batch:
     horizons: Ints
     targets: Ints  # 0 where the target is unknown
     sessions: Ints  # the number of each row's session in its own data set
+    columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # each shaped as `items`
 
     def __len__(self) -> int:
         return len(self.lengths)
 
     def __getitem__(self, rows: Ints | slice) -> "Batch":
-        return Batch(*(column[rows] for column in vars(self).values()))
+        arrays = {name: array[rows] for name, array in vars(self).items() if name != "columns"}
+        return Batch(**arrays, columns={name: array[rows] for name, array in self.columns.items()})
 
     @property
     def filled(self) -> Mask:
@@ -81,6 +85,18 @@ class Prefixes:
         lengths = np.minimum(stop - self.known.offsets[session], limit)
         filled = np.arange(limit) < lengths[:, None]
         places = ((stop - lengths)[:, None] + np.arange(limit))[filled]
-        items, times = np.zeros(filled.shape, np.int64), np.zeros(filled.shape)
-        items[filled], times[filled] = self.known.items[places], self.known.times[places]
-        return Batch(items, times, lengths, self.horizons[session], self.targets[rows], session)
+
+        def padded(values: NDArray[Any]) -> NDArray[Any]:
+            table = np.zeros(filled.shape, values.dtype)
+            table[filled] = values[places]
+            return table
+
+        return Batch(
+            items=padded(self.known.items),
+            times=padded(self.known.times),
+            lengths=lengths,
+            horizons=self.horizons[session],
+            targets=self.targets[rows],
+            sessions=session,
+            columns={name: padded(values) for name, values in self.known.columns.items()},
+        )

@@ -4,15 +4,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from recbole_stchgat.data.corpus import Corpus
 from recbole_stchgat.data.logs.clicks import ClickLog
 from recbole_stchgat.data.logs.times import format_time
 from recbole_stchgat.data.sessions import DAY, Sessions
+from recbole_stchgat.data.split import Split
 from recbole_stchgat.errors import UserError
 
 
 @dataclass
-class Account:
+class Summary:
     """What each step kept and dropped, as lines for the user."""
 
     lines: list[str] = field(default_factory=list)
@@ -30,7 +30,7 @@ class Account:
 
 
 def cut_by_time(
-    sessions: Sessions, test_days: float | None, account: Account
+    sessions: Sessions, test_days: float | None, summary: Summary
 ) -> tuple[Sessions, Sessions]:
     """Sessions that end after the cut are test, and all others training."""
     ends = sessions.ends
@@ -44,14 +44,14 @@ def cut_by_time(
     else:
         cut = ends[-1] - test_days * DAY
     count = int(np.searchsorted(ends, cut, side="right"))
-    account.note(
+    summary.note(
         f"Cut at {format_time(cut)}: "
         f"{count:,} sessions end by then and {len(ends) - count:,} later."
     )
     return sessions.between(0, count), sessions.between(count, len(ends))
 
 
-def join_logs(log: ClickLog, test_log: ClickLog, account: Account) -> tuple[Sessions, list[str]]:
+def join_logs(log: ClickLog, test_log: ClickLog, summary: Summary) -> tuple[Sessions, list[str]]:
     """The test log's sessions, and the item names by which both logs' sessions are then read."""
     known = set(zip(test_log.owners.to_pylist(), test_log.sessions.starts.tolist(), strict=True))
     overlap = int(np.searchsorted(log.sessions.ends, test_log.sessions.starts.min()))
@@ -64,7 +64,7 @@ def join_logs(log: ClickLog, test_log: ClickLog, account: Account) -> tuple[Sess
             "would be seen in training. Remove them from one, or use --test-days."
         )
     if early := int((test_log.sessions.ends < log.sessions.ends[-1]).sum()):
-        account.note(
+        summary.note(
             f"Beware: {early:,} test sessions end before training does, which flatters a model."
         )
     number = {name: place for place, name in enumerate(log.items)}
@@ -73,62 +73,62 @@ def join_logs(log: ClickLog, test_log: ClickLog, account: Account) -> tuple[Sess
 
 
 def leak_free(
-    train: Sessions, test: Sessions, items: list[str], min_clicks: int, account: Account
-) -> Corpus:
+    train: Sessions, test: Sessions, items: list[str], min_clicks: int, summary: Summary
+) -> Split:
     """Nothing about the test period decides what is learned, and no test click is dropped."""
-    train = _without_rare_items(train, min_clicks, account, "training ")
-    train = _without_lone_clicks(train, account, "training ")
-    test = _without_lone_clicks(test, account, "test ")
-    return _finish(train, test, items, account)
+    train = _without_rare_items(train, min_clicks, summary, "training ")
+    train = _without_lone_clicks(train, summary, "training ")
+    test = _without_lone_clicks(test, summary, "test ")
+    return _finish(train, test, items, summary)
 
 
 def as_benchmark(
-    log: ClickLog, test_days: float | None, min_clicks: int, latest_share: float, account: Account
-) -> Corpus:
+    log: ClickLog, test_days: float | None, min_clicks: int, latest_share: float, summary: Summary
+) -> Split:
     """The preparation of the SR-GNN line of papers, each step once and in its order."""
-    account.note(
+    summary.note(
         "Prepared as the benchmarks are, which flatters a model; --protocol leak-free does not."
     )
     by_day = log.layout == "diginetica"
-    sessions = _without_lone_clicks(log.sessions, account)
-    sessions = _without_rare_items(sessions, min_clicks, account)
+    sessions = _without_lone_clicks(log.sessions, summary)
+    sessions = _without_rare_items(sessions, min_clicks, summary)
     # A session keeps the date of its last click, even if that click was dropped.
     dates = log.sessions.ends[log.sessions.clicks.lengths > 1][sessions.clicks.lengths > 1]
     dates = dates // DAY * DAY if by_day else dates
-    sessions = _without_lone_clicks(sessions, account)
+    sessions = _without_lone_clicks(sessions, summary)
 
     cut = dates.max(initial=0) - (test_days or (7 if by_day else 1)) * DAY
     train, test = (sessions.select(side.nonzero()[0]) for side in (dates < cut, dates > cut))
-    account.note(f"Cut at {format_time(cut)}.")
-    account.keep(sessions, train.followed_by(test), "they are dated exactly on the cut")
+    summary.note(f"Cut at {format_time(cut)}.")
+    summary.keep(sessions, train.followed_by(test), "they are dated exactly on the cut")
     seen = np.bincount(train.items, minlength=len(log.items)) > 0
-    test = account.keep(test, test.where(seen[test.items]), "test items unseen in training")
-    test = _without_lone_clicks(test, account, "test ")
+    test = summary.keep(test, test.where(seen[test.items]), "test items unseen in training")
+    test = _without_lone_clicks(test, summary, "test ")
     if latest_share < 1:
         before = train.offsets - np.arange(len(train) + 1)
         first = np.searchsorted(before, (1 - latest_share) * train.prefix_count, side="right") - 1
         why = f"older than the latest {latest_share:.3g} of the training prefixes"
-        train = account.keep(train, train.between(int(first), len(train)), why)
-    return _finish(train, test, log.items, account)
+        train = summary.keep(train, train.between(int(first), len(train)), why)
+    return _finish(train, test, log.items, summary)
 
 
 def _without_rare_items(
-    sessions: Sessions, least: int, account: Account, part: str = ""
+    sessions: Sessions, least: int, summary: Summary, part: str = ""
 ) -> Sessions:
     if least == 1:
         return sessions
     common = np.bincount(sessions.items)[sessions.items] >= least
-    return account.keep(sessions, sessions.where(common), f"items with under {least} {part}clicks")
+    return summary.keep(sessions, sessions.where(common), f"items with under {least} {part}clicks")
 
 
-def _without_lone_clicks(sessions: Sessions, account: Account, part: str = "") -> Sessions:
-    return account.keep(
+def _without_lone_clicks(sessions: Sessions, summary: Summary, part: str = "") -> Sessions:
+    return summary.keep(
         sessions, sessions.at_least(2), f"{part}sessions of under 2 clicks predict nothing"
     )
 
 
-def _finish(train: Sessions, test: Sessions, items: list[str], account: Account) -> Corpus:
-    story = "\n".join(["", *account.lines])
+def _finish(train: Sessions, test: Sessions, items: list[str], summary: Summary) -> Split:
+    story = "\n".join(["", *summary.lines])
     if len(train) < 2:
         raise UserError(
             "Under two training sessions are left. Lower --test-days or --min-item-clicks, check "
@@ -139,17 +139,17 @@ def _finish(train: Sessions, test: Sessions, items: list[str], account: Account)
             "No test session of two clicks or more is left. Raise --test-days, check the time "
             f"column, or give a --test-log.{story}"
         )
-    corpus = Corpus.numbered(train.in_order(), test.in_order(), items)
-    known = len(corpus.vocabulary(corpus.train))
-    targets = np.delete(corpus.test.items, corpus.test.offsets[:-1])
-    account.note(
+    split = Split.numbered(train.in_order(), test.in_order(), items)
+    known = len(split.vocabulary(split.train))
+    targets = np.delete(split.test.items, split.test.offsets[:-1])
+    summary.note(
         f"Training: {len(train):,} sessions, {train.prefix_count:,} prefixes, {known - 1:,} items."
     )
-    account.note(
+    summary.note(
         f"Test: {len(test):,} sessions, {test.prefix_count:,} prefixes; "
         f"{(targets >= known).sum():,} targets are unknown to training and will count as misses."
     )
-    return corpus
+    return split
 
 
 def _count(number: int, noun: str) -> str:

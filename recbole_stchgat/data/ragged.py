@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from recbole_stchgat.compiled import compiled
+from recbole_stchgat.data.compiled import compiled
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.floating]

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from recbole_stchgat.data.ragged import Floats, Ints, Mask, Ragged
 
@@ -18,10 +19,13 @@ class Sessions:
     """Sessions in the order in which they ended. Item 0 is RecBole's padding, never a real item.
 
     `times` holds each click's time in float64 seconds, or NaN where only the order is known.
+    `columns` holds further values of each click, by name: numbers as float64, with NaN for none,
+    and texts as int64 hashes, with 0 for none.
     """
 
     clicks: Ragged
     times: Floats
+    columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)
 
     @classmethod
     def from_lists(cls, sessions: Sequence[Sequence[int]]) -> Self:
@@ -36,14 +40,18 @@ class Sessions:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Any], name: str) -> Self:
         clicks = Ragged(arrays[f"{name}.items"], arrays[f"{name}.offsets"])
-        return cls(clicks, arrays[f"{name}.times"])
+        prefix = f"{name}.column."
+        columns = {
+            key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)
+        }
+        return cls(clicks, arrays[f"{name}.times"], columns)
 
     def to_arrays(self, name: str) -> dict[str, Any]:
         return {
             f"{name}.items": self.items,
             f"{name}.offsets": self.offsets,
             f"{name}.times": self.times,
-        }
+        } | {f"{name}.column.{key}": self.columns[key] for key in sorted(self.columns)}
 
     def __len__(self) -> int:
         return len(self.clicks)
@@ -85,32 +93,41 @@ class Sessions:
 
     def select(self, numbers: Ints) -> "Sessions":
         places = Ragged.ranges(self.offsets[numbers], self.offsets[numbers + 1])
-        return Sessions(places.lookup(self.items), self.times[places.values])
+        return self._with_clicks(places.lookup(self.items), places.values)
 
     def between(self, start: int, stop: int) -> "Sessions":
         first, last = self.offsets[start], self.offsets[stop]
         clicks = Ragged(self.items[first:last], self.offsets[start : stop + 1] - first)
-        return Sessions(clicks, self.times[first:last])
+        return self._with_clicks(clicks, slice(first, last))
 
     def where(self, keep: Mask) -> "Sessions":
         """Only the marked clicks. Sessions keep their numbers, even if they become empty."""
-        return Sessions(self.clicks.where(keep), self.times[keep])
+        return self._with_clicks(self.clicks.where(keep), keep)
 
     def at_least(self, clicks: int) -> "Sessions":
         return self.select(np.flatnonzero(self.clicks.lengths >= clicks))
 
     def renumbered(self, new_ids: Ints) -> "Sessions":
-        return Sessions(self.clicks.lookup(new_ids), self.times)
+        return replace(self, clicks=self.clicks.lookup(new_ids))
 
     def in_order(self) -> "Sessions":
         return self.select(np.argsort(self.ends, kind="stable")) if self.has_times else self
 
     def followed_by(self, later: "Sessions") -> "Sessions":
+        """`later` must have these sessions' columns, and loses any others."""
         times = np.concatenate([self.times, later.times])
-        return Sessions(self.clicks.followed_by(later.clicks), times)
+        columns = {
+            name: np.concatenate([values, later.columns[name]])
+            for name, values in self.columns.items()
+        }
+        return Sessions(self.clicks.followed_by(later.clicks), times, columns)
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256()
         for array in self.to_arrays("").values():
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
+
+    def _with_clicks(self, clicks: Ragged, places: Ints | Mask | slice) -> "Sessions":
+        columns = {name: values[places] for name, values in self.columns.items()}
+        return Sessions(clicks, self.times[places], columns)

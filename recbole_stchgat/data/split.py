@@ -1,43 +1,48 @@
-"""Cutting the training period into the slices that a run learns from and chooses on."""
+"""A data set: training sessions, test sessions, and the names of their items."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.errors import UserError
 
-# A slice of a small log grows towards this many prefixes, but to no more than the given share.
-_ENOUGH_PREFIXES, _SMALL_LOG_SHARE = 5000, 0.1
+PADDING = "[PAD]"
 
 
 @dataclass(frozen=True)
-class Slices:
-    """Whole sessions, in time order. `head` is empty where there is no re-ranking."""
+class Split:
+    """Items are numbered from 1 in the order of their first click, training before test.
 
-    network: Sessions
-    head: Sessions
-    valid: Sessions
+    So the vocabulary of any early stretch of sessions is `tokens[:n]` for some `n`, and an item
+    is unknown to a model exactly if its number lies beyond the model's table.
+    """
 
-    @property
-    def before_valid(self) -> Sessions:
-        return self.network.followed_by(self.head)
+    train: Sessions
+    test: Sessions
+    tokens: list[str]
 
+    @classmethod
+    def numbered(cls, train: Sessions, test: Sessions, names: Sequence[str]) -> Self:
+        """Number the items afresh. Item `i` of the given sessions is called `names[i]`."""
+        items = np.concatenate([train.items, test.items])
+        first_click = np.full(len(names), len(items))
+        np.minimum.at(first_click, items, np.arange(len(items)))
+        used = np.argsort(first_click)[: np.count_nonzero(first_click < len(items))]
+        new_ids = np.zeros(len(names), np.int64)
+        new_ids[used] = np.arange(1, len(used) + 1)
+        tokens = [PADDING, *(names[old] for old in used.tolist())]
+        return cls(train.renumbered(new_ids), test.renumbered(new_ids), tokens)
 
-def slice_training(train: Sessions, valid_share: float, head_share: float) -> Slices:
-    """Shares are of the prefixes, rounded up to whole sessions."""
-    if len(train) < 2:
-        raise UserError("Training needs two sessions or more, one of them for validation.")
-    prefixes_before = train.offsets - np.arange(len(train) + 1)
-    total = train.prefix_count
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with any click or id, and with the cut between training and test."""
+        parts = self.train.fingerprint(), self.test.fingerprint(), self.tokens
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
-    def start(stop: int, share: float) -> int:
-        wanted = max(share * total, min(_ENOUGH_PREFIXES, _SMALL_LOG_SHARE * total))
-        first = np.searchsorted(prefixes_before, prefixes_before[stop] - wanted, side="right") - 1
-        return max(1, int(first))
-
-    valid = start(len(train), valid_share)
-    head = start(valid, head_share) if head_share else valid
-    return Slices(
-        train.between(0, head), train.between(head, valid), train.between(valid, len(train))
-    )
+    def vocabulary(self, earliest: Sessions) -> list[str]:
+        """The padding and the items of `earliest`, a leading stretch of the sessions."""
+        return self.tokens[: earliest.items.max() + 1]

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from recbole_stchgat.catalogue import model_name
-from recbole_stchgat.defaults import read_properties
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.experiments.entries import Basis, Entry, check_same_rows
-from recbole_stchgat.markup import setting_text
+from recbole_stchgat.experiments.report.markup import setting_text
+from recbole_stchgat.models.registry import model_name
+from recbole_stchgat.settings.properties import read_properties
 from recbole_stchgat.training.settings import parse_text
 
 MODEL = "STCHGAT"

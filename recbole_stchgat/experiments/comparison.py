@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, Self
 
-from recbole_stchgat.catalogue import MODELS, model_name, short_name
 from recbole_stchgat.errors import UserError, did_you_mean
 from recbole_stchgat.experiments.entries import SHARED, Basis, Entry, check_same_rows
-from recbole_stchgat.rules import check_setting
+from recbole_stchgat.models.registry import MODELS, model_name, short_name
+from recbole_stchgat.settings.rules import check_setting
 from recbole_stchgat.training.settings import own_name, parse_text, run_defaults
 
 _SWITCHES = ("recipe", "rerank")

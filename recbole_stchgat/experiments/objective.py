@@ -5,8 +5,8 @@ from os import PathLike
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from recbole_stchgat.catalogue import model_name
 from recbole_stchgat.experiments.space import tidy
+from recbole_stchgat.models.registry import model_name
 from recbole_stchgat.training.request import DEFAULT_DATASET
 from recbole_stchgat.training.run import run
 from recbole_stchgat.training.settings import gather_settings, read_files

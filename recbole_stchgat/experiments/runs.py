@@ -18,13 +18,13 @@ from typing import Any
 
 from tqdm import tqdm
 
-from recbole_stchgat.catalogue import short_name
-from recbole_stchgat.data.corpus import Corpus
-from recbole_stchgat.data.named import load_corpus
+from recbole_stchgat.data.split import Split
 from recbole_stchgat.errors import Interrupted, UserError
-from recbole_stchgat.files import refuse_unwritable
+from recbole_stchgat.evaluation.ranks import Ranks
+from recbole_stchgat.models.registry import short_name
+from recbole_stchgat.storage.datasets import load_split
+from recbole_stchgat.storage.files import refuse_unwritable
 from recbole_stchgat.training.output import RANKS, RESULT
-from recbole_stchgat.training.rankings import Rankings
 from recbole_stchgat.training.request import Request
 
 RUNS = "runs"
@@ -34,7 +34,7 @@ RUNS = "runs"
 class Finished:
     folder: Path
     result: dict[str, Any]
-    rankings: Rankings
+    rankings: Ranks
 
     @property
     def seconds(self) -> float:
@@ -57,7 +57,7 @@ class Runs:
         """`products` are the names that the experiment will write in `output`."""
         self.folder, self.quiet = output / RUNS, quiet
         self._stopped = False
-        self._corpora: dict[str, Corpus] = {}
+        self._splits: dict[str, Split] = {}
         refuse_unwritable(output, "--output")
         for name in products:
             if (output / name).exists() and not self.folder.is_dir():
@@ -69,13 +69,13 @@ class Runs:
                 f"Cannot make {self.folder}: {error.strerror}. Choose another --output."
             ) from error
 
-    def corpus(self, request: Request) -> Corpus:
-        if request.dataset not in self._corpora:
-            self._corpora[request.dataset] = load_corpus(request.dataset, request.settings)
-        return self._corpora[request.dataset]
+    def split(self, request: Request) -> Split:
+        if request.dataset not in self._splits:
+            self._splits[request.dataset] = load_split(request.dataset, request.settings)
+        return self._splits[request.dataset]
 
     def folder_of(self, request: Request) -> Path:
-        identity = json.dumps(request.identity(self.corpus(request).fingerprint), sort_keys=True)
+        identity = json.dumps(request.identity(self.split(request).fingerprint), sort_keys=True)
         name = re.sub(r"\W", "_", short_name(request.model))
         return self.folder / f"{name}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
 
@@ -84,11 +84,11 @@ class Runs:
         folder = self.folder_of(request)
         try:
             result = json.loads((folder / RESULT).read_bytes())
-            return Finished(folder, result, Rankings.read(folder / RANKS))
+            return Finished(folder, result, Ranks.read(folder / RANKS))
         except (OSError, ValueError):
             return None
 
-    def carry_out(self, request: Request) -> Finished | Failed:
+    def execute_run(self, request: Request) -> Finished | Failed:
         """A fresh process measures its own memory, and takes no other run with it if it dies."""
         if finished := self.stored(request):
             return finished
@@ -126,7 +126,7 @@ def _context() -> Any:
 
 def _work(request: Request, quiet: bool) -> str:
     """Returns why the run failed, if it did."""
-    from recbole_stchgat.training.run import carry_out
+    from recbole_stchgat.training.run import execute_run
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the experiment answers it for all
     threading.Thread(target=_end_with_parent, daemon=True).start()
@@ -137,7 +137,7 @@ def _work(request: Request, quiet: bool) -> str:
     if quiet:
         request = replace(request, settings=request.settings | {"show_progress": False})
     try:
-        carry_out(request)
+        execute_run(request)
     except UserError as error:
         return str(error)
     except Exception as error:  # a model's own fault; its author needs the traceback

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from recbole_stchgat.defaults import PROPERTIES
 from recbole_stchgat.errors import UserError
+from recbole_stchgat.settings.properties import PROPERTIES
 
 _FORMS = {
     "choice": "[A, B, ...]",

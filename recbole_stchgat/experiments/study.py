@@ -5,24 +5,24 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from recbole_stchgat.catalogue import caveat
 from recbole_stchgat.errors import Incomplete, UserError
 from recbole_stchgat.experiments.entries import Entry
 from recbole_stchgat.experiments.progress import Progress
 from recbole_stchgat.experiments.report.files import products, write_report
-from recbole_stchgat.experiments.report.findings import Findings
+from recbole_stchgat.experiments.report.findings import Results
 from recbole_stchgat.experiments.runs import Failed, Finished, Runs
+from recbole_stchgat.models.registry import caveat
 from recbole_stchgat.training.request import Request
 
 logger = logging.getLogger(__name__)
 
 
-def conduct(
+def run_study(
     name: str, entries: Sequence[Entry], output: Path, jobs: int = 1, finished_only: bool = False
 ) -> str:
     """Run what has not been run, and report on all that succeeded. `name` is the files' stem."""
     runs = Runs(output, products(name), quiet=jobs > 1)
-    corpus = runs.corpus(entries[0].request)
+    split = runs.split(entries[0].request)
     wanted = [(number, r) for number, entry in enumerate(entries) for r in entry.requests()]
     outcomes = _outcomes(runs, entries, wanted, jobs, finished_only)
 
@@ -36,7 +36,7 @@ def conduct(
     finished = [(entry, done) for entry, done in finished if done]
     if not finished:
         raise UserError("No run has finished. {}: {}".format(*failures[0]))
-    text = write_report(name, Findings(corpus, finished, failures), output)
+    text = write_report(name, Results(split, finished, failures), output)
     if failures and not finished_only:
         raise Incomplete(text)
     return text
@@ -61,7 +61,7 @@ def _outcomes(
     def work(folder: Path) -> None:
         number, request = distinct[folder]
         progress.begin(what := _describe(entries[number], request))
-        record(folder, outcome := runs.carry_out(request))
+        record(folder, outcome := runs.execute_run(request))
         if isinstance(outcome, Failed):
             logger.warning("%s failed, and the others go on: %s", what, outcome.reason)
 

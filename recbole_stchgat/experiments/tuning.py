@@ -15,7 +15,7 @@ from recbole_stchgat.experiments.progress import Progress
 from recbole_stchgat.experiments.report.trials import PRODUCTS, Trial, write_trials
 from recbole_stchgat.experiments.runs import Failed, Finished, Runs
 from recbole_stchgat.experiments.search import Search
-from recbole_stchgat.files import write_bytes
+from recbole_stchgat.storage.files import write_bytes
 from recbole_stchgat.training.output import MODEL
 from recbole_stchgat.training.settings import read_files
 
@@ -27,7 +27,7 @@ def tune(plan: Plan, output: Path) -> str:
     """Resuming is replaying: the search is seeded, and finds its finished trials on disk."""
     request, trials = plan.request, []
     runs, progress = Runs(output, [BEST, *PRODUCTS]), Progress(["trial"] * plan.trials)
-    runs.corpus(request)
+    runs.split(request)
     if (output / BEST).exists() and read_files([output / BEST]).get("model") != request.model:
         raise UserError(f"{output / BEST} is for another model. Choose another --output.")
 
@@ -50,7 +50,7 @@ def tune(plan: Plan, output: Path) -> str:
     settings = {"model": winner.model} | winner.changes() | best.point
     write_bytes(output / BEST, yaml.safe_dump(settings, sort_keys=False).encode())
     logger.info("The winner: %s", Search.params2str(best.point))
-    final = best.outcome if winner.stage == "valid" else runs.carry_out(winner)
+    final = best.outcome if winner.stage == "valid" else runs.execute_run(winner)
     text = write_trials(request, trials, best, final, output)
     if isinstance(final, Failed):
         raise UserError(f"The winner is in {output / BEST}, but its run failed: {final.reason}")
@@ -70,7 +70,7 @@ def _attempt(
         logger.info("Finished before: %s", Search.params2str(point))
         return stored
     progress.begin(Search.params2str(point))
-    if isinstance(outcome := runs.carry_out(request), Finished):
+    if isinstance(outcome := runs.execute_run(request), Finished):
         # Only its figures are needed, and there may be hundreds.
         shutil.rmtree(outcome.folder / MODEL, ignore_errors=True)
     return outcome

@@ -9,9 +9,9 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet
 
-from recbole_stchgat.files import atomic
-from recbole_stchgat.markup import spreadsheet_text
+from recbole_stchgat.experiments.report.markup import spreadsheet_text
 from recbole_stchgat.serving.recommender import Recommendations
+from recbole_stchgat.storage.files import atomic
 
 SCHEMA = pa.schema(
     {

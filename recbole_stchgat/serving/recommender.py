@@ -17,12 +17,12 @@ from recbole_stchgat.data.prefixes import Prefixes
 from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.errors import UserError
-from recbole_stchgat.hardware import keep_freed_memory
-from recbole_stchgat.reranking.head import Head
-from recbole_stchgat.serving.explain import Explanation, explain
-from recbole_stchgat.serving.scorer import Scorer
-from recbole_stchgat.serving.store import load_model
+from recbole_stchgat.models.hardware import keep_freed_memory
+from recbole_stchgat.ranking.explain import Explanation, explain
+from recbole_stchgat.ranking.history.ranker import Ranker
+from recbole_stchgat.ranking.scorer import Scorer
 from recbole_stchgat.serving.vocabulary import Id, Times, Vocabulary
+from recbole_stchgat.storage.models import load_model
 
 
 class Recommendations(list[tuple[str, float]]):
@@ -44,7 +44,7 @@ class Recommender:
         Recommender.load("out").recommend(["81766", "31331"], k=20)
     """
 
-    def __init__(self, model: Any, dataset: SessionDataset, head: Head | None = None) -> None:
+    def __init__(self, model: Any, dataset: SessionDataset, head: Ranker | None = None) -> None:
         keep_freed_memory()
         self.vocabulary = Vocabulary(dataset.tokens)
         self.scorer = Scorer(model, dataset, head)

@@ -8,7 +8,7 @@ from recbole.data.interaction import Interaction
 from recbole.utils import InputType
 
 from recbole_stchgat.data.dataset import SessionDataset
-from recbole_stchgat.training.team import Team
+from recbole_stchgat.evaluation.processes import ProcessGroup
 
 _SMALLEST_BATCH = 32
 
@@ -16,12 +16,12 @@ _SMALLEST_BATCH = 32
 class Batches:
     """Stands in for RecBole's loader, which passes every row through a Python list.
 
-    Each member of the team takes its own part of every batch.
+    Each member of the group takes its own part of every batch.
     """
 
-    def __init__(self, dataset: SessionDataset, team: Team) -> None:
+    def __init__(self, dataset: SessionDataset, group: ProcessGroup) -> None:
         self.dataset = dataset
-        self.team = team
+        self.group = group
         self.config = config = dataset.config
         for_small_data = max(_SMALLEST_BATCH, len(dataset) // config["min_steps_per_epoch"])
         self.size = min(config["train_batch_size"], for_small_data)
@@ -35,7 +35,9 @@ class Batches:
             np.random.default_rng([self.config["seed"], number]).shuffle(order)
         # Of equal size: a last batch of a few rows would take a full step on a noisy gradient.
         for rows in np.array_split(order, len(self)):
-            own = np.resize(rows, max(len(rows), self.team.size))[self.team.rank :: self.team.size]
+            own = np.resize(rows, max(len(rows), self.group.size))[
+                self.group.rank :: self.group.size
+            ]
             yield self._with_negatives(self.dataset[own])
 
     def _with_negatives(self, interaction: Interaction) -> Interaction:

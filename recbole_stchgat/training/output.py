@@ -10,9 +10,9 @@ from typing import Any
 
 import yaml
 
-from recbole_stchgat.catalogue import short_name
 from recbole_stchgat.errors import UserError
-from recbole_stchgat.files import write_bytes, write_json
+from recbole_stchgat.models.registry import short_name
+from recbole_stchgat.storage.files import write_bytes, write_json
 
 RESULT, SETTINGS, UNFINISHED = "result.json", "settings.yaml", "unfinished"
 MODEL, RANKS = "model", "ranks"

@@ -11,18 +11,18 @@ from typing import Any
 
 from recbole.utils import init_seed
 
-from recbole_stchgat.data.corpus import Corpus
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.data.split import slice_training
-from recbole_stchgat.hardware import release_freed_memory
-from recbole_stchgat.reranking.head import Head
-from recbole_stchgat.serving.build import build_model
-from recbole_stchgat.serving.scorer import Scorer
-from recbole_stchgat.training.evaluation import Evaluation, evaluate
-from recbole_stchgat.training.reranking import fit_head
-from recbole_stchgat.training.team import Team
+from recbole_stchgat.data.slices import slice_training
+from recbole_stchgat.data.split import Split
+from recbole_stchgat.evaluation.frozen import Evaluation, evaluate
+from recbole_stchgat.evaluation.processes import ProcessGroup
+from recbole_stchgat.models.build import build_model
+from recbole_stchgat.models.hardware import release_freed_memory
+from recbole_stchgat.ranking.history.ranker import Ranker
+from recbole_stchgat.ranking.scorer import Scorer
+from recbole_stchgat.training.ranker import fit_ranker
 from recbole_stchgat.training.trainer import Trainer
 
 logger = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ class Choice:
     """What validation settled."""
 
     epochs: int
-    head: Head | None
+    head: Ranker | None
     valid: Evaluation
     curve: list[dict[str, Any]]
 
@@ -42,12 +42,12 @@ class Protocol:
     """Call `validate`, then perhaps `refit`, then perhaps `test`. `model` is the latest fitted."""
 
     def __init__(
-        self, config: Any, corpus: Corpus, team: Team, checkpoints: Path, cache: Path
+        self, config: Any, split: Split, group: ProcessGroup, checkpoints: Path, cache: Path
     ) -> None:
-        self.config, self.corpus, self.team = config, corpus, team
+        self.config, self.split, self.group = config, split, group
         self.checkpoints, self.cache = checkpoints, cache
-        head_share = config["rerank_share"] if config["rerank"] else 0
-        self.slices = slice_training(corpus.train, config["valid_share"], head_share)
+        ranker_share = config["rerank_share"] if config["rerank"] else 0
+        self.slices = slice_training(split.train, config["valid_share"], ranker_share)
         self.seconds: dict[str, float] = defaultdict(float)
         self.epoch_seconds: list[float] = []
 
@@ -70,9 +70,9 @@ class Protocol:
         if len(slices.head):
             rows = self.train.later(slices.head, frozen_at=len(slices.network))
             with self.phase("rerank"):
-                head = self.team.from_leader(lambda: fit_head(self.model, rows))
+                head = self.group.on_main(lambda: fit_ranker(self.model, rows))
                 both = evaluate(
-                    Scorer(self.model, valid, head), valid.prefixes, self.team, "Re-ranking"
+                    Scorer(self.model, valid, head), valid.prefixes, self.group, "Re-ranking"
                 )
             metric = self.config["valid_metric"].lower()
             helps = both.final[metric] > both.network[metric]
@@ -90,15 +90,15 @@ class Protocol:
         del self.model, self.train
         self._learn(self._start(sessions, sessions, "final", "Final epoch"), None, epochs)
 
-    def test(self, head: Head | None) -> Evaluation:
-        rows = self.train.later(self.corpus.test, frozen_at=len(self.train.history))
+    def test(self, head: Ranker | None) -> Evaluation:
+        rows = self.train.later(self.split.test, frozen_at=len(self.train.history))
         with self.phase("evaluate"):
-            return evaluate(Scorer(self.model, rows, head), rows.prefixes, self.team, "Testing")
+            return evaluate(Scorer(self.model, rows, head), rows.prefixes, self.group, "Testing")
 
     def _start(self, sessions: Sessions, past: Sessions, phase: str, label: str) -> Trainer:
         config = self.config
         with self.phase("prepare"):
-            tokens = self.corpus.vocabulary(sessions)
+            tokens = self.split.vocabulary(sessions)
             history = History(past, len(tokens))
             self.train = SessionDataset(config, sessions, tokens, history, topic_cache=self.cache)
             init_seed(config["seed"], config["reproducibility"])
@@ -108,7 +108,7 @@ class Protocol:
             *(f"{count:,}" for count in (len(sessions), len(self.train), len(tokens) - 1)),
             config["device"],
         )
-        return Trainer(config, self.model, self.team, self.checkpoints / f"{phase}.pt", label)
+        return Trainer(config, self.model, self.group, self.checkpoints / f"{phase}.pt", label)
 
     def _learn(self, trainer: Trainer, valid: SessionDataset | None, epochs: int) -> None:
         trainer.learn(self.train, valid, epochs)

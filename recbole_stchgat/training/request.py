@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from recbole_stchgat import __version__
-from recbole_stchgat.catalogue import MODELS, model_class, model_name
-from recbole_stchgat.data.names import MOVIELENS, dataset_name
 from recbole_stchgat.errors import UserError
-from recbole_stchgat.files import refuse_unwritable
+from recbole_stchgat.models.registry import MODELS, model_class, model_name
+from recbole_stchgat.models.user_models import source_digest
+from recbole_stchgat.storage.dataset_names import MOVIELENS, dataset_name
+from recbole_stchgat.storage.files import refuse_unwritable
 from recbole_stchgat.training.output import refuse_finished
 from recbole_stchgat.training.settings import gather_settings, run_defaults
-from recbole_stchgat.user_models import source_digest
 
 DEFAULT_DATASET = MOVIELENS
 STAGES = ("valid", "test", "deploy")

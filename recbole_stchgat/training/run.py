@@ -9,17 +9,17 @@ from time import perf_counter
 from typing import Any
 
 from recbole_stchgat import __version__
-from recbole_stchgat.catalogue import caveat
-from recbole_stchgat.config import RunConfig
-from recbole_stchgat.data.named import load_corpus
 from recbole_stchgat.errors import Interrupted, UserError, explaining_permissions
-from recbole_stchgat.files import nearest_existing
-from recbole_stchgat.hardware import cpu_threads, keep_freed_memory, peak_rss_mb
-from recbole_stchgat.serving.store import save_model
+from recbole_stchgat.evaluation.processes import ProcessGroup, join_processes
+from recbole_stchgat.models.config import RunConfig
+from recbole_stchgat.models.hardware import cpu_threads, keep_freed_memory, peak_rss_mb
+from recbole_stchgat.models.registry import caveat
+from recbole_stchgat.storage.datasets import load_split
+from recbole_stchgat.storage.files import nearest_existing
+from recbole_stchgat.storage.models import save_model
 from recbole_stchgat.training import output as out
 from recbole_stchgat.training.protocol import Choice, Protocol
 from recbole_stchgat.training.request import DEFAULT_DATASET, Request
-from recbole_stchgat.training.team import Team, assemble
 
 RESULT_FORMAT = 1
 
@@ -41,28 +41,28 @@ def run(
     If `output` holds an unfinished run with the same settings and data, that run is resumed.
     Anything that the caller can mend raises `UserError`.
     """
-    return carry_out(
+    return execute_run(
         Request.checked(dataset, model, preset, config_files, config_dict, output, stage, overwrite)
     )
 
 
-def carry_out(request: Request) -> dict[str, Any]:
+def execute_run(request: Request) -> dict[str, Any]:
     started = perf_counter()
     keep_freed_memory()
     config = RunConfig(request.model, request.dataset, request.settings)
-    with cpu_threads(config["threads"]), assemble(config["device"]) as team:
-        corpus = load_corpus(request.dataset, request.settings)
-        identity = request.identity(corpus.fingerprint)
+    with cpu_threads(config["threads"]), join_processes(config["device"]) as group:
+        split = load_split(request.dataset, request.settings)
+        identity = request.identity(split.fingerprint)
         loading = perf_counter() - started
         existed = nearest_existing(request.output or out.DEFAULT_PARENT)
-        folder = team.from_leader(lambda: out.claim(request.output, identity, request.overwrite))
+        folder = group.on_main(lambda: out.claim(request.output, identity, request.overwrite))
         cache = Path(request.settings["data_path"]) / ".topics"
-        protocol = Protocol(config, corpus, team, folder / out.UNFINISHED, cache)
+        protocol = Protocol(config, split, group, folder / out.UNFINISHED, cache)
         protocol.seconds["prepare"] += loading
         try:
-            return _follow(protocol, request, team, folder, started)
+            return _follow(protocol, request, group, folder, started)
         except UserError:
-            if team.leads:
+            if group.is_main:
                 out.give_up(folder, existed)
             raise
         except KeyboardInterrupt:
@@ -73,15 +73,15 @@ def carry_out(request: Request) -> dict[str, Any]:
 
 
 def _follow(
-    protocol: Protocol, request: Request, team: Team, folder: Path, started: float
+    protocol: Protocol, request: Request, group: ProcessGroup, folder: Path, started: float
 ) -> dict[str, Any]:
-    corpus, settings, test = protocol.corpus, request.settings, None
+    split, settings, test = protocol.split, request.settings, None
     choice = protocol.validate()
     if request.stage == "deploy":
-        protocol.refit(corpus.train.followed_by(corpus.test).in_order(), choice.epochs)
+        protocol.refit(split.train.followed_by(split.test).in_order(), choice.epochs)
     elif request.stage == "test":
         if settings["refit"]:
-            protocol.refit(corpus.train, choice.epochs)
+            protocol.refit(split.train, choice.epochs)
         test = protocol.test(choice.head)
 
     def store() -> dict[str, Any]:
@@ -90,7 +90,7 @@ def _follow(
         result = {
             "format": RESULT_FORMAT,
             "model": request.model,
-            "label": request.model + caveat(request.model, corpus.train.has_times),
+            "label": request.model + caveat(request.model, split.train.has_times),
             "dataset": request.dataset,
             "seed": settings["seed"],
             "stage": request.stage,
@@ -104,11 +104,11 @@ def _follow(
         out.finish(folder, {"model": request.model} | settings, result)
         return result
 
-    return team.from_leader(store)
+    return group.on_main(store)
 
 
 def _facts(protocol: Protocol, choice: Choice) -> dict[str, Any]:
-    train, valid, test = protocol.corpus.train, protocol.slices.valid, protocol.corpus.test
+    train, valid, test = protocol.split.train, protocol.slices.valid, protocol.split.test
     libraries = ("recbole", "torch", "numpy", "scikit-learn")
     return {
         "valid": choice.valid.final,

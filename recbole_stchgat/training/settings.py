@@ -7,11 +7,11 @@ from typing import Any
 
 import yaml
 
-from recbole_stchgat.catalogue import MODELS, TAKE_RECIPE, model_name, short_name
-from recbole_stchgat.defaults import parse_yaml, read_properties, recbole_defaults
 from recbole_stchgat.errors import UserError, did_you_mean
-from recbole_stchgat.model_defaults import model_defaults
-from recbole_stchgat.rules import check_setting
+from recbole_stchgat.models.defaults import model_defaults
+from recbole_stchgat.models.registry import MODELS, TAKE_RECIPE, model_name, short_name
+from recbole_stchgat.settings.properties import parse_yaml, read_properties, recbole_defaults
+from recbole_stchgat.settings.rules import check_setting
 
 PRESETS = ("paper",)
 # RecBole's settings that take effect in a run. Of the others, the next ones do no harm in a

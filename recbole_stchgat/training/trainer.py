@@ -16,13 +16,13 @@ from tqdm import tqdm
 
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.errors import UserError
-from recbole_stchgat.files import write_bytes
-from recbole_stchgat.serving.scorer import Scorer
+from recbole_stchgat.evaluation.frozen import Evaluation, Metrics, evaluate
+from recbole_stchgat.evaluation.processes import ProcessGroup
+from recbole_stchgat.ranking.scorer import Scorer
+from recbole_stchgat.storage.files import write_bytes
 from recbole_stchgat.training.batches import Batches
-from recbole_stchgat.training.evaluation import Evaluation, Metrics, evaluate
 from recbole_stchgat.training.optimiser import rate_factor
-from recbole_stchgat.training.stepper import Stepper
-from recbole_stchgat.training.team import Team
+from recbole_stchgat.training.step import TrainingStep
 
 _CHECK_EVERY = 100  # steps between looks at the loss; each look waits for the device
 _PROGRESS = (
@@ -47,16 +47,18 @@ class _NoBoard:
 class Trainer(recbole.trainer.Trainer):
     """RecBole's `fit` runs the epochs and the early stopping; the epochs themselves are ours."""
 
-    def __init__(self, config: Any, model: Any, team: Team, checkpoint: Path, label: str) -> None:
+    def __init__(
+        self, config: Any, model: Any, group: ProcessGroup, checkpoint: Path, label: str
+    ) -> None:
         # Not `super().__init__`, which makes folders outside the run's own.
-        self.config, self.model, self.team = config, model, team
+        self.config, self.model, self.group = config, model, group
         self.checkpoint, self.label = checkpoint, label
         self.logger = logging.getLogger(__name__)
         self.tensorboard, self.wandblogger = _NoBoard(), WandbLogger(config)
         self.eval_collector = Collector(config)
-        self.stepper = Stepper(config, model, team)
+        self.take_step = TrainingStep(config, model, group)
         self.eval_step = min(
-            config["eval_step"], config["epochs"] if self.stepper.optimisers else 1
+            config["eval_step"], config["epochs"] if self.take_step.optimisers else 1
         )
         self.stopping_step = config["stopping_step"]
         self.valid_metric, self.valid_metric_bigger = config["valid_metric"].lower(), True
@@ -77,8 +79,8 @@ class Trainer(recbole.trainer.Trainer):
         """
         finished = self._resume()
         if not finished:
-            self.epochs = epochs if self.stepper.optimisers else 1  # nothing would change
-            self.fit(Batches(train, self.team), valid, verbose=False, saved=valid is not None)
+            self.epochs = epochs if self.take_step.optimisers else 1  # nothing would change
+            self.fit(Batches(train, self.group), valid, verbose=False, saved=valid is not None)
             self._save_progress(finished=True)
         if self.best_weights:
             self.model.load_state_dict(self.best_weights)
@@ -86,15 +88,15 @@ class Trainer(recbole.trainer.Trainer):
     def _train_epoch(self, train_data: Batches, epoch_idx: int, **_: Any) -> float:
         if epoch_idx > self.start_epoch:
             self._save_progress(finished=False)
-        if not self.stepper.optimisers:
+        if not self.take_step.optimisers:
             self.curve.append({"loss": 0.0, "seconds": 0.0})
             return 0.0
         config, steps = self.config, len(train_data)
         # Seeded by epoch, so that a resumed run draws what an unbroken one would.
-        seed = np.random.SeedSequence([config["seed"], epoch_idx, self.team.rank])
+        seed = np.random.SeedSequence([config["seed"], epoch_idx, self.group.rank])
         init_seed(int(seed.generate_state(1)[0]), config["reproducibility"])
         label = f"{self.label} {epoch_idx + 1}/{self.epochs}"
-        quiet = not (config["show_progress"] and self.team.leads)
+        quiet = not (config["show_progress"] and self.group.is_main)
         schedule = steps * config["epochs"], config["warmup_steps"], config["linear_decay"]
         cut = 0.1 ** (epoch_idx // (config["rate_cut_epochs"] or math.inf))
 
@@ -105,7 +107,7 @@ class Trainer(recbole.trainer.Trainer):
         )
         for step, interaction in enumerate(batches):
             factor = cut * rate_factor(epoch_idx * steps + step, *schedule)
-            total += self.stepper(interaction, factor)
+            total += self.take_step(interaction, factor)
             if step % _CHECK_EVERY == 0 or step == steps - 1:
                 self._check_nan(total)
         loss, seconds = total.item() / steps, perf_counter() - started
@@ -116,7 +118,7 @@ class Trainer(recbole.trainer.Trainer):
         return loss
 
     def _check_nan(self, loss: torch.Tensor) -> None:
-        if not all(self.team.gather(bool(loss.isfinite()))):
+        if not all(self.group.gather(bool(loss.isfinite()))):
             raise UserError(
                 f"The training loss became NaN or infinite in epoch {len(self.curve) + 1}. Lower "
                 f"learning_rate (now {self.config['learning_rate']}), or set clip_grad_norm."
@@ -138,7 +140,7 @@ class Trainer(recbole.trainer.Trainer):
         return self.evaluations.get(self.best_epochs) or self._validate(valid)
 
     def _validate(self, rows: SessionDataset) -> Evaluation:
-        return evaluate(Scorer(self.model, rows), rows.prefixes, self.team, "Validating")
+        return evaluate(Scorer(self.model, rows), rows.prefixes, self.group, "Validating")
 
     def _save_checkpoint(self, epoch: int, verbose: bool = True) -> None:
         """RecBole calls this on a new best epoch."""
@@ -150,22 +152,22 @@ class Trainer(recbole.trainer.Trainer):
             state = {name: getattr(self, name) for name in _PROGRESS} | {
                 "finished": finished,
                 "weights": self.model.state_dict(),
-                "optimisers": [optimiser.state_dict() for optimiser in self.stepper.optimisers],
+                "optimisers": [optimiser.state_dict() for optimiser in self.take_step.optimisers],
             }
             torch.save(state, buffer := io.BytesIO())
             write_bytes(self.checkpoint, buffer.getvalue())
 
-        self.team.from_leader(write)
+        self.group.on_main(write)
 
     def _resume(self) -> bool:
         """Take up the checkpoint's state, and say whether training had finished."""
-        state = self.team.from_leader(self._read_checkpoint)
+        state = self.group.on_main(self._read_checkpoint)
         if state is None:
             return False
         for name in _PROGRESS:
             setattr(self, name, state[name])
         self.model.load_state_dict(state["weights"])
-        for optimiser, saved in zip(self.stepper.optimisers, state["optimisers"], strict=True):
+        for optimiser, saved in zip(self.take_step.optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
         self.start_epoch = len(self.curve)
         self.logger.info("Resuming after %s %d", self.label.lower(), self.start_epoch)

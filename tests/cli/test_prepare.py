@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from recbole.data import create_dataset
 
-from recbole_stchgat import Config, files
-from recbole_stchgat.data.prepared import read_corpus
+from recbole_stchgat import Config
+from recbole_stchgat.storage import files
+from recbole_stchgat.storage.prepared import read_split
 from tests.support import shop_log, stchgat
 
 DAY = 86400
@@ -25,9 +26,9 @@ def write(name, sessions):
 
 def prepared(*arguments, name="x"):
     assert stchgat("prepare", *arguments, "--name", name) == 0
-    corpus = read_corpus(Path("dataset") / name)
-    parts = (corpus.train.clicks.tolist(), corpus.test.clicks.tolist())
-    return corpus, *(["".join(corpus.tokens[i] for i in s) for s in part] for part in parts)
+    split = read_split(Path("dataset") / name)
+    parts = (split.train.clicks.tolist(), split.test.clicks.tolist())
+    return split, *(["".join(split.tokens[i] for i in s) for s in part] for part in parts)
 
 
 SESSIONS = {1: (1, "abr"), 2: (2, "ba"), 3: (3, "a"), 4: (8, "rs"), 5: (9, "rrab"), 6: (10, "na")}
@@ -35,10 +36,10 @@ SESSIONS = {1: (1, "abr"), 2: (2, "ba"), 3: (3, "a"), 4: (8, "rs"), 5: (9, "rrab
 
 def test_a_users_log_is_cut_first_and_counted_in_training_only(capsys):
     log = write("log.csv", SESSIONS)
-    corpus, train, test = prepared(log, "--test-days", 2.5, "--min-item-clicks", 2)
+    split, train, test = prepared(log, "--test-days", 2.5, "--min-item-clicks", 2)
     # r has four clicks, but only one of them in training. Test keeps every click all the same.
     assert (train, test) == (["ab", "ba"], ["rs", "rrab", "na"])
-    assert corpus.vocabulary(corpus.train) == ["[PAD]", "a", "b"]
+    assert split.vocabulary(split.train) == ["[PAD]", "a", "b"]
     assert "5 prefixes; 2 targets are unknown" in capsys.readouterr().out
 
 
@@ -131,11 +132,11 @@ def test_the_original_yoochoose_file_gets_the_benchmarks_preparation():
 
 
 def test_the_diginetica_sample_gives_the_published_counts(real_data):
-    corpus, train, test = prepared(real_data / "logs/diginetica-sample.csv")
-    assert (len(train), len(test), len(corpus.tokens) - 1) == (469, 39, 309)
-    assert (corpus.train.prefix_count, corpus.test.prefix_count) == (1205, 99)
+    split, train, test = prepared(real_data / "logs/diginetica-sample.csv")
+    assert (len(train), len(test), len(split.tokens) - 1) == (469, 39, 309)
+    assert (split.train.prefix_count, split.test.prefix_count) == (1205, 99)
 
 
 def test_the_yoochoose_week_loses_no_click(real_data):
-    corpus, _, _ = prepared(real_data / "logs/yoochoose-week.tsv", "--test-days", 1)
-    assert len(corpus.train.items) + len(corpus.test.items) == 107_242
+    split, _, _ = prepared(real_data / "logs/yoochoose-week.tsv", "--test-days", 1)
+    assert len(split.train.items) + len(split.test.items) == 107_242

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from recbole_stchgat.data import categories
 from recbole_stchgat.data.categories import NO_CATEGORY, TopicSettings, cached_categories
-from recbole_stchgat.data.corpus import Corpus
 from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.data.split import Split
 from tests.support import make_dataset, random_sessions
 
 sessions = st.lists(st.lists(st.integers(1, 8), min_size=2, max_size=7), min_size=1, max_size=5)
@@ -28,10 +28,10 @@ def test_rows_skip_unknown_items_and_keep_the_latest_clicks(lists):
 @given(sessions, sessions)
 def test_the_vocabulary_of_any_early_stretch_is_its_own_items(train, test):
     names = [f"item {n}" for n in range(9)]
-    corpus = Corpus.numbered(Sessions.from_lists(train), Sessions.from_lists(test), names)
-    assert [corpus.tokens[i] for i in corpus.test.items] == [names[i] for s in test for i in s]
+    split = Split.numbered(Sessions.from_lists(train), Sessions.from_lists(test), names)
+    assert [split.tokens[i] for i in split.test.items] == [names[i] for s in test for i in s]
     for stop in range(1, len(train) + 1):
-        vocabulary = corpus.vocabulary(corpus.train.between(0, stop))
+        vocabulary = split.vocabulary(split.train.between(0, stop))
         assert set(vocabulary[1:]) == {names[item] for clicks in train[:stop] for item in clicks}
 
 

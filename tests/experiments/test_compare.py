@@ -20,7 +20,7 @@ NAME = "=shop_<b>$x^$ & co"
 MODELS = "STCHGAT,stamp+recipe,STAN,Pop"
 FAULTY = """
 import os
-from recbole_stchgat.baselines.pop import Pop
+from recbole_stchgat.models.baselines.pop import Pop
 
 class Raises(Pop):
     def full_sort_predict(self, interaction):

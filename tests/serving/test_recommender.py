@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from recbole_stchgat import Recommender, UserError
-from recbole_stchgat.data.prepared import read_corpus
+from recbole_stchgat.storage.prepared import read_split
 
 SESSION = ["p10", "p12", "p15"]
 
@@ -25,9 +25,9 @@ def names(result):
 
 @pytest.mark.parametrize(("rerank", "figure"), [(True, "test"), (False, "test_network")])
 def test_the_scores_are_those_that_evaluation_ranked_by(rerank, figure, trained, shop):
-    corpus = read_corpus(shop / "shop")
-    sessions = [[corpus.tokens[i] for i in items] for items in corpus.test.clicks.tolist()]
-    times = np.split(corpus.test.times, corpus.test.offsets[1:-1])
+    split = read_split(shop / "shop")
+    sessions = [[split.tokens[i] for i in items] for items in split.test.clicks.tolist()]
+    times = np.split(split.test.times, split.test.offsets[1:-1])
     rows = [
         (s[:n], t[:n], s[n]) for s, t in zip(sessions, times, strict=True) for n in range(1, len(s))
     ]
@@ -72,9 +72,9 @@ def test_unknown_items_are_skipped_and_reported(recommender, shop):
     nothing, empty = recommender.recommend_many([["new"], []], k=5)
     assert nothing.popular
     assert nothing == empty
-    corpus = read_corpus(shop / "shop")
-    recent = np.bincount(corpus.train.items[-1000:])
-    assert all(recent[corpus.tokens.index(item)] > np.median(recent) for item in names(nothing))
+    split = read_split(shop / "shop")
+    recent = np.bincount(split.train.items[-1000:])
+    assert all(recent[split.tokens.index(item)] > np.median(recent) for item in names(nothing))
 
 
 def test_times_may_be_dates_or_seconds(recommender):

@@ -9,18 +9,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recbole_stchgat import Recommender, run
-from recbole_stchgat.data.corpus import Corpus
-from recbole_stchgat.data.prepared import read_corpus, save_corpus
 from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.data.split import slice_training
-from recbole_stchgat.reranking.features import Features
+from recbole_stchgat.data.slices import slice_training
+from recbole_stchgat.data.split import Split
+from recbole_stchgat.ranking.history.features import Features
+from recbole_stchgat.storage.prepared import read_split, save_split
 from recbole_stchgat.training import protocol
 from tests.support import QUICK, make_dataset, make_model, random_sessions, shop_log, stchgat, timed
 
 
 @pytest.fixture(scope="module")
-def corpus(shop):
-    return read_corpus(shop / "shop")
+def split(shop):
+    return read_split(shop / "shop")
 
 
 @pytest.fixture(scope="module")
@@ -35,8 +35,8 @@ def final_scores(scorer, sessions, rows=slice(None)):
     return scorer.rerank(batch, scorer.network(batch))
 
 
-def run_on(corpus, name, tmp_path, stage="test", **settings):
-    save_corpus(tmp_path / name, corpus, [])
+def run_on(split, name, tmp_path, stage="test", **settings):
+    save_split(tmp_path / name, split, [])
     settings = QUICK | {"data_path": tmp_path} | settings
     result = run(name, config_dict=settings, output=f"{name}-out", stage=stage)
     return result, Recommender.load(f"{name}-out").scorer
@@ -57,10 +57,10 @@ def same_weights(first, second):
 # Rule 1: a prefix's scores depend on that prefix and on training data alone.
 
 
-def test_scores_do_not_depend_on_batch_mates_or_their_order(scorer, corpus):
-    together = final_scores(scorer, corpus.test, np.arange(60))
-    alone = torch.cat([final_scores(scorer, corpus.test, np.array([row])) for row in range(60)])
-    backwards = final_scores(scorer, corpus.test, np.arange(60)[::-1]).flip(0)
+def test_scores_do_not_depend_on_batch_mates_or_their_order(scorer, split):
+    together = final_scores(scorer, split.test, np.arange(60))
+    alone = torch.cat([final_scores(scorer, split.test, np.array([row])) for row in range(60)])
+    backwards = final_scores(scorer, split.test, np.arange(60)[::-1]).flip(0)
     torch.testing.assert_close(alone, together, atol=1e-4, rtol=1e-4)
     torch.testing.assert_close(backwards, together, atol=1e-4, rtol=1e-4)
 
@@ -116,31 +116,31 @@ def test_a_training_row_sees_neither_its_own_future_nor_later_sessions(vectors):
         assert (before != after).any()
 
 
-def test_each_slice_is_scored_from_what_came_before_it(corpus, tmp_path, monkeypatch):
+def test_each_slice_is_scored_from_what_came_before_it(split, tmp_path, monkeypatch):
     seen, build = [], Features.__init__
     monkeypatch.setattr(
         Features, "__init__", lambda f, past: seen.append(len(past)) or build(f, past)
     )
-    fitted, fit = [], protocol.fit_head
-    monkeypatch.setattr(protocol, "fit_head", lambda *a: fitted.append(a) or fit(*a))
-    _, scorer = run_on(corpus, "whole", tmp_path)
+    fitted, fit = [], protocol.fit_ranker
+    monkeypatch.setattr(protocol, "fit_ranker", lambda *a: fitted.append(a) or fit(*a))
+    _, scorer = run_on(split, "whole", tmp_path)
 
     config = scorer.config
-    slices = slice_training(corpus.train, config["valid_share"], config["rerank_share"])
+    slices = slice_training(split.train, config["valid_share"], config["rerank_share"])
     ((network, head_rows),) = fitted
     assert network.dataset.sessions.fingerprint() == slices.network.fingerprint()
     assert head_rows.sessions.fingerprint() == slices.head.fingerprint()
     assert head_rows.prefixes.horizons.max() == len(slices.network)
-    assert seen[:3] == [len(slices.network), len(slices.before_valid), len(corpus.train)]
+    assert seen[:3] == [len(slices.network), len(slices.before_valid), len(split.train)]
 
 
 # Rule 3: validation is the latest whole sessions, and nothing learns from them.
 
 
 @given(st.integers(2, 300), st.floats(0.01, 0.4), st.sampled_from([0, 0.05, 0.4]))
-def test_slices_are_whole_sessions_in_time_order(count, valid_share, head_share):
+def test_slices_are_whole_sessions_in_time_order(count, valid_share, ranker_share):
     sessions = random_sessions(count, items=9)
-    slices = slice_training(sessions, valid_share, head_share)
+    slices = slice_training(sessions, valid_share, ranker_share)
     assert slices.before_valid.followed_by(slices.valid).fingerprint() == sessions.fingerprint()
     assert len(slices.network) > 0
     assert len(slices.valid) > 0
@@ -149,11 +149,11 @@ def test_slices_are_whole_sessions_in_time_order(count, valid_share, head_share)
     )
 
 
-def test_validation_sessions_change_neither_network_topics_nor_head(corpus, tmp_path):
-    first = len(slice_training(corpus.train, 0.1, 0.1).before_valid)
-    other = replace(corpus, train=scrambled(corpus.train, first + 150))
+def test_validation_sessions_change_neither_network_topics_nor_head(split, tmp_path):
+    first = len(slice_training(split.train, 0.1, 0.1).before_valid)
+    other = replace(split, train=scrambled(split.train, first + 150))
     settings = {"stage": "valid", "epochs": 1, "valid_share": 0.1}
-    result, scorer = run_on(corpus, "real", tmp_path, **settings)
+    result, scorer = run_on(split, "real", tmp_path, **settings)
     other_result, other_scorer = run_on(other, "other", tmp_path, **settings)
     assert result["valid"] != other_result["valid"]
     assert same_weights(scorer.model, other_scorer.model)
@@ -164,8 +164,8 @@ def test_validation_sessions_change_neither_network_topics_nor_head(corpus, tmp_
 # Rule 4: choices are made on validation, and test is scored last.
 
 
-def test_test_sessions_change_nothing_but_the_test_figure(trained, scorer, corpus, tmp_path):
-    result, other = run_on(replace(corpus, test=scrambled(corpus.test)), "other", tmp_path)
+def test_test_sessions_change_nothing_but_the_test_figure(trained, scorer, split, tmp_path):
+    result, other = run_on(replace(split, test=scrambled(split.test)), "other", tmp_path)
     assert (result["valid"], result["best_epoch"]) == (
         trained[1]["valid"],
         trained[1]["best_epoch"],
@@ -175,10 +175,10 @@ def test_test_sessions_change_nothing_but_the_test_figure(trained, scorer, corpu
     assert result["test"]["hit@20"] < 0.3 < 0.9 < trained[1]["test"]["hit@20"]
 
 
-def test_validation_chooses_the_epoch(corpus, tmp_path, monkeypatch):
+def test_validation_chooses_the_epoch(split, tmp_path, monkeypatch):
     scores = iter([0.1, 0.3, 0.2, 0.1, 0.1, 0.9])
     monkeypatch.setattr(protocol.Trainer, "_valid_epoch", lambda *_, **__: (next(scores), {}))
-    result, _ = run_on(corpus, "shop", tmp_path, epochs=9, rerank=False, stopping_step=2)
+    result, _ = run_on(split, "shop", tmp_path, epochs=9, rerank=False, stopping_step=2)
     assert (result["best_epoch"], len(result["curve"]), len(result["seconds"]["epochs"])) == (
         2,
         5,
@@ -186,17 +186,17 @@ def test_validation_chooses_the_epoch(corpus, tmp_path, monkeypatch):
     )
 
 
-def test_stages(trained, scorer, corpus, tmp_path):
-    assert len(scorer.dataset.history) == len(corpus.train)
-    result, stopped = run_on(corpus, "valid", tmp_path, stage="valid")
+def test_stages(trained, scorer, split, tmp_path):
+    assert len(scorer.dataset.history) == len(split.train)
+    result, stopped = run_on(split, "valid", tmp_path, stage="valid")
     assert (result["test"], result["valid"]) == (None, trained[1]["valid"])
-    assert len(stopped.dataset.history) < len(corpus.train)
+    assert len(stopped.dataset.history) < len(split.train)
 
-    newest = corpus.test.followed_by(timed([[1, len(corpus.tokens)]], [[3e9, 3e9]]))
-    grown = Corpus(corpus.train, newest, [*corpus.tokens, "new"])
+    newest = split.test.followed_by(timed([[1, len(split.tokens)]], [[3e9, 3e9]]))
+    grown = Split(split.train, newest, [*split.tokens, "new"])
     result, deployed = run_on(grown, "deploy", tmp_path, stage="deploy")
     assert (result["test"], deployed.dataset.tokens[-1]) == (None, "new")
-    assert len(deployed.dataset.history) == len(corpus.train) + len(newest)
+    assert len(deployed.dataset.history) == len(split.train) + len(newest)
 
 
 # All rules together. Rule 5 is in test_evaluation.py.

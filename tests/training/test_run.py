@@ -9,13 +9,14 @@ from pathlib import Path
 import pytest
 import yaml
 
-from recbole_stchgat import Recommender, UserError, files, run
-from recbole_stchgat.catalogue import model_class
-from recbole_stchgat.data.prepared import read_corpus
+from recbole_stchgat import Recommender, UserError, run
+from recbole_stchgat.evaluation.frozen import evaluate
+from recbole_stchgat.evaluation.processes import ProcessGroup
+from recbole_stchgat.evaluation.ranks import Ranks
+from recbole_stchgat.models.registry import model_class
+from recbole_stchgat.storage import files
+from recbole_stchgat.storage.prepared import read_split
 from recbole_stchgat.training import output
-from recbole_stchgat.training.evaluation import evaluate
-from recbole_stchgat.training.rankings import Rankings
-from recbole_stchgat.training.team import Team
 from recbole_stchgat.training.trainer import Trainer
 from tests.support import QUICK, flags, stchgat
 
@@ -125,10 +126,10 @@ def test_two_processes_train_together(trained, settings):
     assert (again["test"], again["prefixes"]) == (result["test"], result["prefixes"]["test"])
 
     # And the stored ranks are in the order of the prefixes.
-    scorer, corpus = Recommender.load("out").scorer, read_corpus(settings["data_path"] / "shop")
-    rows = scorer.dataset.later(corpus.test, len(scorer.dataset.history))
-    expected = evaluate(scorer, rows.prefixes, Team(), "").rankings
-    stored = Rankings.read(Path("out/ranks"))
+    scorer, split = Recommender.load("out").scorer, read_split(settings["data_path"] / "shop")
+    rows = scorer.dataset.later(split.test, len(scorer.dataset.history))
+    expected = evaluate(scorer, rows.prefixes, ProcessGroup(), "").rankings
+    stored = Ranks.read(Path("out/ranks"))
     assert (stored.ranks.tolist(), stored.coverage) == (expected.ranks.tolist(), expected.coverage)
 
 

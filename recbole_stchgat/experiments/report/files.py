@@ -3,18 +3,18 @@
 from pathlib import Path
 
 from recbole_stchgat.experiments.report import tables
-from recbole_stchgat.experiments.report.findings import Findings
+from recbole_stchgat.experiments.report.findings import Results
+from recbole_stchgat.experiments.report.markup import as_csv, as_latex, as_markdown, as_text
 from recbole_stchgat.experiments.report.page import plot_style, write_page
 from recbole_stchgat.experiments.report.plots import all_plots
-from recbole_stchgat.files import write_bytes
-from recbole_stchgat.markup import as_csv, as_latex, as_markdown, as_text
+from recbole_stchgat.storage.files import write_bytes
 
 
 def products(name: str) -> list[str]:
     return [name + ending for ending in (".html", ".csv", ".md", ".tex", "-figures")]
 
 
-def write_report(name: str, findings: Findings, folder: Path) -> str:
+def write_report(name: str, findings: Results, folder: Path) -> str:
     """Returns the part of it that suits a terminal."""
     every = tables.all_tables(findings)
     texts = {

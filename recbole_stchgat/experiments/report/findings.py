@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recbole_stchgat.data.corpus import Corpus
-from recbole_stchgat.data.split import slice_training
-from recbole_stchgat.defaults import read_properties
+from recbole_stchgat.data.slices import slice_training
+from recbole_stchgat.data.split import Split
 from recbole_stchgat.experiments.entries import Entry
 from recbole_stchgat.experiments.report import bootstrap
 from recbole_stchgat.experiments.report.groups import groupings, session_of_prefix
 from recbole_stchgat.experiments.report.rows import Row, rows_of
 from recbole_stchgat.experiments.runs import Finished
+from recbole_stchgat.settings.properties import read_properties
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,10 @@ class Published:
     figures: dict[str, float]
 
 
-class Findings:
+class Results:
     def __init__(
         self,
-        corpus: Corpus,
+        split: Split,
         finished: Sequence[tuple[Entry, list[Finished]]],
         failures: Sequence[tuple[str, str]],
     ) -> None:
@@ -33,7 +33,7 @@ class Findings:
         self.rows = [
             row
             for number, (entry, runs) in enumerate(finished)
-            for row in rows_of(entry, number, runs, corpus.train.has_times)
+            for row in rows_of(entry, number, runs, split.train.has_times)
         ]
         request = finished[0][0].request
         self.dataset, self.stage, settings = request.dataset, request.stage, request.settings
@@ -42,13 +42,13 @@ class Findings:
         self.metrics = [name for name in self.all_metrics if name.endswith(f"@{self.k}")]
         self.main_metrics = self.metrics[:2]
 
-        self.scored, learned = corpus.test, corpus.train
+        self.scored, learned = split.test, split.train
         if self.stage == "valid":
-            slices = slice_training(corpus.train, settings["valid_share"], head_share=0)
+            slices = slice_training(split.train, settings["valid_share"], ranker_share=0)
             self.scored, learned = slices.valid, slices.network
         self.groupings = groupings(self.scored, learned)
         is_comparable = self.stage == "test" and self.k == 20
-        self.published = _published(corpus) if is_comparable else []
+        self.published = _published(split) if is_comparable else []
 
         sessions = session_of_prefix(self.scored)
         sums = [
@@ -81,9 +81,9 @@ class Findings:
         return row.mean(metric) - reference.mean(metric), bootstrap.p_value(differences)
 
 
-def _published(corpus: Corpus) -> list[Published]:
+def _published(split: Split) -> list[Published]:
     """A benchmark is known by its counts: a user's own data set may bear any name."""
-    counts = [corpus.train.prefix_count, corpus.test.prefix_count]
+    counts = [split.train.prefix_count, split.test.prefix_count]
     return [
         Published(model, source, {"hit@20": hit / 100, "mrr@20": mrr / 100})
         for benchmark in read_properties("published").values()

@@ -13,8 +13,8 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from recbole_stchgat import __version__
-from recbole_stchgat.files import atomic, write_bytes
-from recbole_stchgat.markup import Table, as_html
+from recbole_stchgat.experiments.report.markup import Table, as_html
+from recbole_stchgat.storage.files import atomic, write_bytes
 
 _PLOT_STYLE: dict = {  # type: ignore[type-arg]
     "text.parse_math": False,  # a name with dollar signs stays text

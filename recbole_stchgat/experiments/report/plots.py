@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from recbole_stchgat.experiments.report.findings import Findings
+from recbole_stchgat.experiments.report.findings import Results
 from recbole_stchgat.experiments.report.groups import Grouping
+from recbole_stchgat.experiments.report.markup import metric_title, setting_text
 from recbole_stchgat.experiments.report.page import Plot
 from recbole_stchgat.experiments.report.rows import Row
-from recbole_stchgat.markup import metric_title, setting_text
 
 _PAIRS: Any = colormaps["tab20"]
 _COLOURS = [*_PAIRS.colors[::2], *_PAIRS.colors[1::2]]
@@ -21,7 +21,7 @@ _MARKERS = "osD^v<>PX"
 _LEVEL = {"linestyle": ":", "marker": ""}
 
 
-def all_plots(findings: Findings) -> Iterator[Plot]:
+def all_plots(findings: Results) -> Iterator[Plot]:
     rows = [row for row in findings.rows if row.entry.sweep is None]
     yield Plot("accuracy", "Accuracy, with 95% intervals", _accuracy(findings))
     yield Plot("time", "Accuracy against training time", _against_time(findings, rows))
@@ -37,7 +37,7 @@ def all_plots(findings: Findings) -> Iterator[Plot]:
             yield Plot(f"sweep-{key}", f"Sweep of {key}, with 95% intervals", _sweep(findings, key))
 
 
-def _accuracy(findings: Findings) -> Figure:
+def _accuracy(findings: Results) -> Figure:
     labels = [row.label for row in findings.rows]
     labels += [f"{paper.model} (published)" for paper in findings.published]
     figure = Figure((9, 0.9 + 0.26 * len(labels)), layout="constrained")
@@ -59,7 +59,7 @@ def _accuracy(findings: Findings) -> Figure:
     return figure
 
 
-def _against_time(findings: Findings, rows: list[Row]) -> Figure:
+def _against_time(findings: Results, rows: list[Row]) -> Figure:
     """An untrained model is a level to beat. As a point, it would squeeze the others together."""
     shown = _contenders(findings, rows)
     points = [row for row in shown if row.is_trained or row.reranked] or shown
@@ -81,7 +81,7 @@ def _against_time(findings: Findings, rows: list[Row]) -> Figure:
     return figure
 
 
-def _learning(findings: Findings, rows: list[Row]) -> Figure:
+def _learning(findings: Results, rows: list[Row]) -> Figure:
     figure, panels = _panels(findings, "epoch (log scale)", rows, "validation ")
     longest = max(len(row.runs[0].result["curve"]) for row in rows)
     for metric, axes in panels.items():
@@ -94,7 +94,7 @@ def _learning(findings: Findings, rows: list[Row]) -> Figure:
     return figure
 
 
-def _breakdown(findings: Findings, rows: list[Row], grouping: Grouping) -> Figure:
+def _breakdown(findings: Results, rows: list[Row], grouping: Grouping) -> Figure:
     figure, panels = _panels(findings, grouping.title.lower(), rows)
     for metric, axes in panels.items():
         for row in _contenders(findings, rows):
@@ -103,7 +103,7 @@ def _breakdown(findings: Findings, rows: list[Row], grouping: Grouping) -> Figur
     return figure
 
 
-def _sweep(findings: Findings, key: str) -> Figure:
+def _sweep(findings: Results, key: str) -> Figure:
     rows = [findings.rows[0], *(row for row in findings.rows if row.entry.sweep == key)]
     if all(isinstance(row.settings[key], int | float) for row in rows):
         rows.sort(key=lambda row: row.settings[key])
@@ -117,7 +117,7 @@ def _sweep(findings: Findings, key: str) -> Figure:
 
 
 def _panels(
-    findings: Findings, across: str, rows: list[Row], part: str = "", style: Any = None
+    findings: Results, across: str, rows: list[Row], part: str = "", style: Any = None
 ) -> tuple[Figure, dict[str, Any]]:
     """One panel per main metric, with a legend of `rows`."""
     shown = _contenders(findings, rows)
@@ -146,7 +146,7 @@ def _style(row: Row) -> dict[str, Any]:
     return {"color": colour, "marker": _MARKERS[row.family % len(_MARKERS)], "markersize": 5}
 
 
-def _contenders(findings: Findings, rows: list[Row]) -> list[Row]:
+def _contenders(findings: Results, rows: list[Row]) -> list[Row]:
     """A row far below the rest, such as Pop, would squeeze them into one point."""
     metric = findings.main_metrics[0]
     means = [row.mean(metric) for row in findings.rows]
@@ -155,7 +155,7 @@ def _contenders(findings: Findings, rows: list[Row]) -> list[Row]:
     return [row for row in rows if row in close] if len({r.family for r in close}) > 2 else rows
 
 
-def _span_of_contenders(findings: Findings, metric: str) -> tuple[float, float]:
+def _span_of_contenders(findings: Results, metric: str) -> tuple[float, float]:
     ends = [
         end for r in _contenders(findings, findings.rows) for end in findings.interval(r, metric)
     ]

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from recbole_stchgat.catalogue import caveat
 from recbole_stchgat.data.ragged import Floats
 from recbole_stchgat.experiments.entries import Entry
 from recbole_stchgat.experiments.runs import Finished
+from recbole_stchgat.models.registry import caveat
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from recbole_stchgat.experiments.report.bootstrap import RESAMPLES
-from recbole_stchgat.experiments.report.findings import Findings
+from recbole_stchgat.experiments.report.findings import Results
 from recbole_stchgat.experiments.report.groups import Grouping
+from recbole_stchgat.experiments.report.markup import Table, metric_title, settings_text
 from recbole_stchgat.experiments.report.rows import Row
-from recbole_stchgat.markup import Table, metric_title, settings_text
 
 
-def all_tables(findings: Findings) -> list[Table]:
+def all_tables(findings: Results) -> list[Table]:
     tables = [accuracy(findings), significance(findings), *failures(findings)]
     tables += [_breakdown(findings, grouping) for grouping in findings.groupings]
     return [*tables, _cost(findings), *_changed_settings(findings)]
 
 
-def accuracy(findings: Findings) -> Table:
+def accuracy(findings: Results) -> Table:
     metrics = findings.metrics
     lines = [
         [row.label, row.recipe, row.reranker, str(len(row.runs)), row.epochs]
@@ -45,13 +45,13 @@ def accuracy(findings: Findings) -> Table:
     return Table(f"{part} accuracy on {findings.dataset}", header, lines, note, text_columns=3)
 
 
-def failures(findings: Findings) -> Iterator[Table]:
+def failures(findings: Results) -> Iterator[Table]:
     if findings.failures:
         lines = [list(failure) for failure in findings.failures]
         yield Table("Runs without a result", ["run", "reason"], lines, text_columns=2)
 
 
-def significance(findings: Findings) -> Table:
+def significance(findings: Results) -> Table:
     header, lines = ["model", "tested against"], []
     for metric in findings.main_metrics:
         header += [f"{metric_title(metric)} interval", "gain", "p"]
@@ -71,7 +71,7 @@ def significance(findings: Findings) -> Table:
     return Table("Confidence and significance", header, lines, note, text_columns=2)
 
 
-def _breakdown(findings: Findings, grouping: Grouping) -> Table:
+def _breakdown(findings: Results, grouping: Grouping) -> Table:
     lines = [["prefixes", *(f"{size:,}" for size in grouping.sizes)]]
     for row in findings.rows:
         means = (grouping.means(row.earned(metric).mean(0)) for metric in findings.main_metrics)
@@ -82,7 +82,7 @@ def _breakdown(findings: Findings, grouping: Grouping) -> Table:
     )
 
 
-def _cost(findings: Findings) -> Table:
+def _cost(findings: Results) -> Table:
     lines = [
         [
             row.label,
@@ -102,7 +102,7 @@ def _cost(findings: Findings) -> Table:
     return Table("Coverage and cost", header, lines, note)
 
 
-def _changed_settings(findings: Findings) -> Iterator[Table]:
+def _changed_settings(findings: Results) -> Iterator[Table]:
     rows = {row.family: row for row in reversed(findings.rows)}.values()
     lines = [[row.label, changes] for row in reversed(rows) if (changes := _changes(row))]
     if lines:
@@ -114,7 +114,7 @@ def _changes(row: Row) -> str:
     return settings_text({key: value for key, value in changes if key not in ("recipe", "rerank")})
 
 
-def records(findings: Findings) -> list[dict[str, Any]]:
+def records(findings: Results) -> list[dict[str, Any]]:
     """The figures in full, as fractions, with one value to a cell."""
     found = [_record(findings, row) for row in findings.rows]
     return found + [
@@ -123,7 +123,7 @@ def records(findings: Findings) -> list[dict[str, Any]]:
     ]
 
 
-def _record(findings: Findings, row: Row) -> dict[str, Any]:
+def _record(findings: Results, row: Row) -> dict[str, Any]:
     reference = findings.reference(row)
     record = {
         "model": row.label,

@@ -9,11 +9,18 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from recbole_stchgat.catalogue import caveat
+from recbole_stchgat.experiments.report.markup import (
+    Table,
+    as_csv,
+    as_text,
+    metric_title,
+    setting_text,
+    settings_text,
+)
 from recbole_stchgat.experiments.report.page import Plot, plot_style, write_page
 from recbole_stchgat.experiments.runs import Failed, Finished
-from recbole_stchgat.files import write_bytes
-from recbole_stchgat.markup import Table, as_csv, as_text, metric_title, setting_text, settings_text
+from recbole_stchgat.models.registry import caveat
+from recbole_stchgat.storage.files import write_bytes
 from recbole_stchgat.training.request import Request
 
 PRODUCTS = ("tuning.html", "tuning-figures", "trials.csv")

@@ -1,1 +1,0 @@
-"""Models that RecBole lacks, one to a file."""

@@ -1,0 +1,34 @@
+"""The options that say how to read a log."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import fields
+
+from recbole_stchgat.cli.shared import positive
+from recbole_stchgat.data.logs.options import LogOptions
+
+
+def declare_log_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("reading a log").add_argument
+    add("--session-column", metavar="C", help="needed only if its name is unusual or ambiguous")
+    add("--user-column", metavar="C", help="cut this column's clicks into sessions by idle time")
+    add("--item-column", metavar="C")
+    add("--time-column", metavar="C", help="one column, or DATE+TIME for two")
+    add(
+        "--time-format",
+        metavar="F",
+        help="s, ms, us, ns, days, or a pattern such as '%%d/%%m/%%Y %%H:%%M'",
+    )
+    add("--header", metavar="A,B,C", help="the column names of a file that has none")
+    add("--encoding", default=LogOptions.encoding, help="of a text file (default: %(default)s)")
+    add(
+        "--session-gap-minutes",
+        type=positive,
+        default=LogOptions.session_gap_minutes,
+        metavar="N",
+        help="the idle time that ends a user's session (default: %(default)s)",
+    )
+    add("--skip-bad-rows", action="store_true", help="count unreadable rows instead of stopping")
+
+
+def log_options(options: Namespace) -> LogOptions:
+    return LogOptions(**{field.name: getattr(options, field.name) for field in fields(LogOptions)})

@@ -1,0 +1,43 @@
+"""Cutting the training period into the slices that a run learns from and chooses on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.errors import UserError
+
+# A slice of a small log grows towards this many prefixes, but to no more than the given share.
+_ENOUGH_PREFIXES, _SMALL_LOG_SHARE = 5000, 0.1
+
+
+@dataclass(frozen=True)
+class Slices:
+    """Whole sessions, in time order. `head` is empty where there is no re-ranking."""
+
+    network: Sessions
+    head: Sessions
+    valid: Sessions
+
+    @property
+    def before_valid(self) -> Sessions:
+        return self.network.followed_by(self.head)
+
+
+def slice_training(train: Sessions, valid_share: float, ranker_share: float) -> Slices:
+    """Shares are of the prefixes, rounded up to whole sessions."""
+    if len(train) < 2:
+        raise UserError("Training needs two sessions or more, one of them for validation.")
+    prefixes_before = train.offsets - np.arange(len(train) + 1)
+    total = train.prefix_count
+
+    def start(stop: int, share: float) -> int:
+        wanted = max(share * total, min(_ENOUGH_PREFIXES, _SMALL_LOG_SHARE * total))
+        first = np.searchsorted(prefixes_before, prefixes_before[stop] - wanted, side="right") - 1
+        return max(1, int(first))
+
+    valid = start(len(train), valid_share)
+    head = start(valid, ranker_share) if ranker_share else valid
+    return Slices(
+        train.between(0, head), train.between(head, valid), train.between(valid, len(train))
+    )

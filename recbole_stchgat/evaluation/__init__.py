@@ -1,0 +1,1 @@
+"""The ranks of held-out clicks, and metrics from them."""

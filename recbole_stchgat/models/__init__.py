@@ -1,0 +1,1 @@
+"""The networks and baselines, and what they share."""

@@ -1,0 +1,134 @@
+"""What our trained models share: the way from a prefix's vector to scores and a loss."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+from recbole.data.interaction import Interaction
+from recbole.model.abstract_recommender import SequentialRecommender
+from recbole.utils import InputType
+from torch import Tensor, nn
+
+from recbole_stchgat.data.dataset import SessionDataset
+from recbole_stchgat.data.prefixes import Batch
+from recbole_stchgat.data.ragged import Ints, Ragged
+from recbole_stchgat.models.layers.eras import Eras
+from recbole_stchgat.models.layers.items import ItemTable
+from recbole_stchgat.models.layers.links import take, to_device
+from recbole_stchgat.models.layers.losses import adaptive_weight, full_loss
+from recbole_stchgat.models.layers.ops import Dropout, unit
+from recbole_stchgat.models.layers.sampling import NegativeSampler, sampled_log_probability
+from recbole_stchgat.models.stchgat.settings import Recipe
+
+
+@dataclass(frozen=True)
+class Encoding:
+    sessions: Tensor  # [prefixes, d], or [interests, prefixes, d] where an item takes its best
+    extras: list[Tensor]  # the vectors of the other items that the caller asked for
+    side_loss: Callable[[], Tensor] | None = None  # called only when the loss is wanted
+    table: Tensor | None = None  # [items, d], if the candidates are not the item table itself
+
+    @classmethod
+    def against(
+        cls,
+        table: Tensor,
+        sessions: Tensor,
+        extra_items: Sequence[Ints],
+        side_loss: Callable[[], Tensor] | None = None,
+    ) -> Self:
+        return cls(sessions, [take(table, items) for items in extra_items], side_loss, table)
+
+
+class NextClickModel(SequentialRecommender):
+    """score(item) = s·embedding(item). A subclass says in `encode` how a prefix becomes s.
+
+    The training recipe lives here, so that it is the same for every model that takes it.
+    """
+
+    # The model draws its own negatives. If RecBole is left to draw some too, a pairwise model gets
+    # them in a column that it can ignore, where a pointwise one would get them as false targets.
+    input_type = InputType.PAIRWISE
+    # Tells our trainer and scorer to leave batches on the host, where graphs are built.
+    reads_on_host = True
+    reads_whole_table = False  # if so, the table's gradient is dense
+    gamma: float | None = None  # of the adaptive weight; None for plain cross-entropy
+    # RecBole sets these.
+    n_items: int
+    max_seq_length: int
+    device: torch.device
+
+    def __init__(self, config: Any, dataset: SessionDataset, recipe: Recipe) -> None:
+        super().__init__(config, dataset)
+        self.dataset, self.recipe, size = dataset, recipe, recipe.embedding_size
+        self.items = ItemTable(self.n_items, size, unit_length=recipe.cosine_scale is not None)
+        self.eras = Eras(size, recipe.eras) if recipe.eras else None
+        self.dropped_out = Dropout(recipe.input_dropout)
+        self.sampler = None
+        if recipe.negatives is not None and recipe.negatives < self.n_items:
+            self.sampler = NegativeSampler(
+                dataset.clicks_of_item, recipe.negatives, recipe.negative_power
+            )
+
+    def encode(self, batch: Batch, *extra_items: Ints) -> Encoding:
+        """Each prefix's vector. `extra_items` are looked up in the same read of the table."""
+        raise NotImplementedError
+
+    def start_uniform(self) -> None:
+        """Every weight in ±1/√d, as in SR-GNN and its successors."""
+        bound = self.recipe.embedding_size**-0.5
+        for weight in self.parameters():
+            nn.init.uniform_(weight, -bound, bound)
+
+    def as_candidates(self, table: Tensor) -> Tensor:
+        return table if self.recipe.cosine_scale is None else unit(table)
+
+    def calculate_loss(self, interaction: Interaction) -> Tensor:
+        batch = self.dataset.read(interaction)
+        if self.sampler is None:
+            encoding = self.encode(batch)
+            scores = self._scores(encoding, batch, first_item=1)
+            loss = full_loss(scores, to_device(batch.targets - 1, scores.device), self.gamma)
+        else:
+            negatives, exact = self.sampler(), _target_and_own_items(batch)
+            encoding = self.encode(batch, exact.values, negatives.items)
+            exact_vectors, negative_vectors = encoding.extras
+            log_p = sampled_log_probability(
+                self.queries(encoding, batch), exact, exact_vectors, negatives, negative_vectors
+            )
+            loss = adaptive_weight(log_p, self.gamma or 0).mean()
+        return loss if encoding.side_loss is None else loss + encoding.side_loss()
+
+    def full_sort_predict(self, interaction: Interaction) -> Tensor:
+        """[prefixes, items]."""
+        batch = self.dataset.read(interaction)
+        return self._scores(self.encode(batch), batch)
+
+    def predict(self, interaction: Interaction) -> Tensor:
+        """[prefixes]: the score of each row's own item."""
+        batch = self.dataset.read(interaction)
+        encoding = self.encode(batch, batch.targets)
+        scores = (self.queries(encoding, batch) * encoding.extras[0]).sum(-1)
+        return scores.view(-1, len(batch)).amax(0)
+
+    def _scores(self, encoding: Encoding, batch: Batch, first_item: int = 0) -> Tensor:
+        table = self.items.all() if encoding.table is None else encoding.table
+        scores = (self.queries(encoding, batch) @ table[first_item:].T).to(table.dtype)
+        return scores if scores.ndim == 2 else scores.amax(0)
+
+    def queries(self, encoding: Encoding, batch: Batch) -> Tensor:
+        """The vectors that meet the item table."""
+        sessions, recipe = encoding.sessions, self.recipe
+        if recipe.cosine_scale is not None:
+            sessions = recipe.cosine_scale * unit(sessions)
+        if self.eras is not None:
+            moments = batch.horizons / len(self.dataset.sessions)
+            sessions = sessions + recipe.era_weight * self.eras(moments)
+        return sessions
+
+
+def _target_and_own_items(batch: Batch) -> Ragged:
+    clicks = batch.clicks
+    values = np.insert(clicks.values, clicks.offsets[:-1], batch.targets)
+    return Ragged.from_lengths(values, batch.lengths + 1).distinct()[0]

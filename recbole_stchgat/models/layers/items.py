@@ -1,0 +1,44 @@
+"""The item table."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from recbole_stchgat.data.ragged import Ints
+from recbole_stchgat.models.layers.caching import Caching
+from recbole_stchgat.models.layers.links import take, to_device
+from recbole_stchgat.models.layers.ops import unit
+
+
+class ItemTable(Caching):
+    """One vector per item, read by the encoder and scored against by the readout.
+
+    With `unit_length`, every vector is normalised as it is read.
+    """
+
+    def __init__(self, count: int, size: int, unit_length: bool) -> None:
+        super().__init__()
+        self.unit_length = unit_length
+        self.embedding = nn.Embedding(count, size)
+        nn.init.uniform_(self.embedding.weight, -(size**-0.5), size**-0.5)
+
+    def all(self) -> Tensor:
+        return self.cached("all", lambda: self._finish(self.embedding.weight))
+
+    def forward(self, *groups: Ints) -> tuple[Tensor, ...]:
+        """The vectors of each group of items.
+
+        A step reads the table once and each row once, so that its gradient can stay sparse and
+        its cost does not grow with the catalogue.
+        """
+        device, items = self.embedding.weight.device, np.concatenate(groups)
+        if self.training or torch.is_grad_enabled():
+            rows, slots = np.unique(items, return_inverse=True)
+            distinct = self._finish(self.embedding(to_device(rows, device)))
+            vectors = take(distinct, slots)
+        else:
+            vectors = self.all().index_select(0, to_device(items, device))
+        return vectors.split_with_sizes([len(group) for group in groups])
+
+    def _finish(self, vectors: Tensor) -> Tensor:
+        return unit(vectors) if self.unit_length else vectors

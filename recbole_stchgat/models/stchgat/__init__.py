@@ -1,0 +1,1 @@
+"""STC-HGAT, with one module for each part of its paper."""

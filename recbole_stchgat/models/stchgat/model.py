@@ -1,0 +1,128 @@
+"""STC-HGAT.
+
+Yang and Peng, "Spatio-Temporal Contrastive Heterogeneous Graph Attention Networks for
+Session-Based Recommendation", Mathematics 12(8) 1193, 2024. Numbers in brackets are its equations;
+docs/method.md says how each is read.
+"""
+
+import copy
+from functools import partial
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from recbole_stchgat.data.categories import TopicSettings
+from recbole_stchgat.data.dataset import SessionDataset
+from recbole_stchgat.data.history import History
+from recbole_stchgat.data.prefixes import Batch
+from recbole_stchgat.data.ragged import Ints
+from recbole_stchgat.data.stock import StockSessions
+from recbole_stchgat.data.transform import GraphTransform
+from recbole_stchgat.models.base import Encoding, NextClickModel
+from recbole_stchgat.models.layers.links import Links
+from recbole_stchgat.models.layers.losses import contrastive_loss
+from recbole_stchgat.models.layers.readout import Readout, start_positive
+from recbole_stchgat.models.stchgat.neighbours import AttendedSessions, Neighbours, SessionTable
+from recbole_stchgat.models.stchgat.settings import ModelSettings
+from recbole_stchgat.models.stchgat.spatial import SpatialBranch
+from recbole_stchgat.models.stchgat.successors import Successors
+from recbole_stchgat.models.stchgat.temporal import TemporalBranch
+
+_NONE = np.empty(0, np.int64)
+
+
+class STCHGAT(NextClickModel):
+    """Takes its categories and neighbours from `dataset`, which must be the training part.
+
+    The base class has the scores [17] and the adaptive-weight loss [18, 19].
+    """
+
+    def __init__(self, config: Any, dataset: Any) -> None:
+        settings = ModelSettings.from_config(config)
+        if not isinstance(dataset, SessionDataset):
+            dataset = StockSessions(config, dataset)
+        super().__init__(config, dataset, settings)
+        self.settings, size = settings, settings.embedding_size
+        self.gamma = settings.gamma if settings.use_adaptive_weight else None
+
+        self.spatial = self.temporal = self.categories = self.successors = None
+        if settings.use_spatial:
+            self.spatial = SpatialBranch(size, settings.spatial_layers)
+        if settings.use_spatial and settings.use_categories:
+            self.categories = dataset.categories(
+                TopicSettings(
+                    settings.category_count, settings.category_top_items, settings.topic_sessions
+                )
+            )
+        if settings.use_temporal:
+            self.temporal = TemporalBranch(size, settings.temporal_layers, settings.neighbours)
+        self.readout = Readout(
+            size, self.max_seq_length, settings.last_click_query, settings.use_dwell
+        )
+        if settings.cosine_scale is not None:
+            start_positive(self.readout.q)
+        if settings.successor_items:
+            self.successors = Successors(size, dataset.clicks_of_item, settings.successor_items)
+        self._use_history(dataset.history)
+
+    def with_history(self, history: History) -> "STCHGAT":
+        """A twin that shares these weights and finds its neighbours in `history`."""
+        twin = copy.copy(self)
+        twin._modules = dict(self._modules)
+        twin.dataset = self.dataset.over(history)
+        twin._use_history(history)
+        return twin
+
+    def _use_history(self, history: History) -> None:
+        settings = self.settings
+        self.transform = GraphTransform(
+            history,
+            self.categories,
+            max_window=settings.max_window if settings.use_spatial else None,
+            neighbour_count=settings.neighbours if settings.use_temporal else None,
+        )
+        self.neighbours: Neighbours
+        if settings.neighbour_vectors == "attention":
+            self.neighbours = AttendedSessions(history, self.max_seq_length)
+        else:
+            lifetime = max(1, len(self.dataset) // settings.table_refreshes)
+            self.neighbours = SessionTable(history, self.max_seq_length, lifetime)
+        self.neighbours.train(self.training)
+
+    def encode(self, batch: Batch, *extra_items: Ints) -> Encoding:
+        settings, graph = self.settings, self.transform(batch)
+        hypergraph, neighbourhood = graph.hypergraph, None
+        if graph.neighbours is not None:
+            neighbourhood = self.neighbours(graph.neighbours, self.items, len(batch))
+        nodes, top_vectors, neighbour_vectors, *extras = self.items(
+            graph.items.values,
+            hypergraph.top_items.ravel() if hypergraph else _NONE,
+            neighbourhood.items if neighbourhood else _NONE,
+            *extra_items,
+        )
+        nodes = self.dropped_out(nodes)
+
+        spatial = nodes
+        if self.spatial is not None:  # [1-5]
+            spatial = self.spatial(nodes, top_vectors, hypergraph)
+        if self.temporal is None or neighbourhood is None:
+            return Encoding(self.readout(spatial, graph), extras)
+
+        prefixes = Links(graph.items.places_in_order(), len(nodes), nodes.device)
+        vectors_for = partial(neighbourhood.vectors, neighbour_vectors)
+        temporal = self.temporal(nodes, prefixes, neighbourhood.slots, vectors_for)  # [6-11]
+        sessions = self.readout(spatial + settings.temporal_weight * temporal, graph)  # [12-15]
+
+        def contrast() -> Tensor:  # [16, 20]
+            views = prefixes.mean(spatial), prefixes.mean(temporal)
+            return settings.contrastive_weight * contrastive_loss(*views)
+
+        has_contrast = settings.use_contrastive and settings.use_spatial
+        return Encoding(sessions, extras, contrast if has_contrast else None)
+
+    def queries(self, encoding: Encoding, batch: Batch) -> Tensor:
+        queries = super().queries(encoding, batch)
+        if self.successors is None:
+            return queries
+        return queries + self.settings.successor_weight * self.successors(batch.last_items)

@@ -1,0 +1,32 @@
+"""What tends to follow a much-clicked item: a learned vector for each. Not in the paper."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from recbole_stchgat.data.ragged import Ints, Ragged
+from recbole_stchgat.models.layers.links import Links, to_device
+
+_HALF_TRUST = 300  # the clicks at which an item's vector counts half
+
+
+class Successors(nn.Module):
+    """The last click's vector times clicks / (clicks + 300), or 0 if it has none.
+
+    One table serves as input and output, so a prefix scores an item for being like its clicks.
+    That cannot say that B follows A but A does not follow B, or that A is seldom clicked twice.
+    """
+
+    def __init__(self, size: int, clicks: Ints, count: int) -> None:
+        super().__init__()
+        chosen = np.argsort(-clicks, kind="stable")[:count]
+        self.vectors = nn.Parameter(torch.zeros(len(chosen), size))
+        self.slots, self.trust = np.zeros(len(clicks), np.int64), np.zeros(len(clicks))
+        self.slots[chosen] = np.arange(len(chosen))
+        self.trust[chosen] = clicks[chosen] / (clicks[chosen] + _HALF_TRUST)
+
+    def forward(self, last_items: Ints) -> Tensor:
+        """[prefixes] to [prefixes, d]."""
+        device = self.vectors.device
+        links = Links(Ragged.uniform(self.slots[last_items, None]), len(self.vectors), device)
+        return links.sum(self.vectors, to_device(self.trust[last_items], device))

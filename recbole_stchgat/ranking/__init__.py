@@ -1,0 +1,1 @@
+"""From a session to a ranking of the items, for any model."""

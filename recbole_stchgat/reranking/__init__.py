@@ -1,1 +1,0 @@
-"""A small head that re-scores the best candidates of any model."""

@@ -1,0 +1,1 @@
+"""Typed settings, their default values, and how they are merged."""

@@ -1,0 +1,1 @@
+"""Everything on disk: versioned files, data sets, saved models and locks."""

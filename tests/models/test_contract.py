@@ -1,0 +1,59 @@
+"""What every model that can be named must do."""
+
+import numpy as np
+import pytest
+import torch
+
+from recbole_stchgat import Recommender, run
+from recbole_stchgat.evaluation.frozen import evaluate
+from recbole_stchgat.evaluation.processes import ProcessGroup
+from recbole_stchgat.models.defaults import model_defaults
+from recbole_stchgat.models.registry import TAKE_RECIPE
+from recbole_stchgat.storage.prepared import read_split
+from tests.support import QUICK, TRAINABLE, shop_log, stchgat
+
+
+@pytest.fixture(scope="module")
+def small_shop(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("small")
+    shop_log(sessions=250, items=130).to_csv(folder / "log.csv", index=False)
+    assert stchgat("prepare", folder / "log.csv", "--name", "small", "--data_path", folder) == 0
+    return folder
+
+
+@pytest.fixture(scope="module", params=[*TRAINABLE, *(f"{name}+recipe" for name in TAKE_RECIPE)])
+def fitted(request, small_shop, tmp_path_factory):
+    model, recipe, _ = request.param.partition("+")
+    known = model_defaults(model, bool(recipe))
+    settings = {key: value for key, value in QUICK.items() if key in known}
+    settings |= {"data_path": small_shop, "MAX_ITEM_LIST_LENGTH": 8, "learning_rate": 0.01}
+    settings |= {"refit": False, "min_steps_per_epoch": 10}
+    settings |= {"hidden_size": 16} if "hidden_size" in known else {}
+    settings |= {"recipe": True} if recipe else {}
+    output = tmp_path_factory.mktemp("model")
+    result = run("small", model, config_dict=settings, output=output)
+    scorer = Recommender.load(output).scorer
+    test = scorer.dataset.later(read_split(small_shop / "small").test, len(scorer.dataset.history))
+    return result, scorer, test
+
+
+def test_it_learns(fitted):
+    result = fitted[0]
+    if result["parameters"]:
+        assert result["curve"][1]["loss"] < result["curve"][0]["loss"]
+    else:  # the generated clicks favour no item, so popularity alone knows nothing
+        assert (result["test"]["hit@20"] > 0.7) == (result["model"] != "Pop")
+
+
+def test_it_ranks_alike_after_saving_and_loading(fitted):
+    result, scorer, test = fitted
+    again = evaluate(scorer, test.prefixes, ProcessGroup(), "")
+    assert (again.final, again.network) == (result["test"], result["test_network"])
+
+
+def test_it_ignores_its_batch_mates(fitted):
+    _, scorer, test = fitted
+    batch = test.batch(slice(0, 24))
+    together = scorer.network(batch)
+    alone = torch.cat([scorer.network(batch[np.array([row])]) for row in range(len(batch))])
+    torch.testing.assert_close(alone, together, atol=1e-4, rtol=1e-4)

@@ -1,0 +1,25 @@
+"""What an earlier release stored still opens, and means the same."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from recbole_stchgat import Recommender
+from recbole_stchgat.evaluation.ranks import Ranks
+from recbole_stchgat.storage.prepared import read_split
+
+FOLDERS = sorted((Path(__file__).parents[1] / "stored").glob("format-*"))
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_it_opens_and_recommends_as_it_did(folder):
+    expected = json.loads((folder / "expected.json").read_text())
+    split = read_split(folder / "dataset")
+    assert [split.train.fingerprint(), split.test.fingerprint()] == expected["fingerprints"]
+    recommender = Recommender.load(folder)
+    assert recommender.vocabulary.tokens == split.tokens
+    assert recommender.scorer.head is not None
+    result = recommender.recommend(expected["session"], 5)
+    assert dict(result) == pytest.approx(dict(expected["recommendations"]), abs=1e-4)
+    assert Ranks.read(folder / "ranks").means(-1, 6) == expected["test"]
