@@ -5,6 +5,7 @@ from time import perf_counter
 from typing import Any
 
 from harness import Figures
+from recbole_stchgat.training.settings import gather_settings
 
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
@@ -15,7 +16,6 @@ from recbole_stchgat.models.config import RunConfig
 from recbole_stchgat.models.hardware import keep_freed_memory, peak_rss_mb
 from recbole_stchgat.storage.datasets import load_split
 from recbole_stchgat.training.batches import Batches
-from recbole_stchgat.training.settings import gather_settings
 from recbole_stchgat.training.step import TrainingStep
 
 

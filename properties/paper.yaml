@@ -1,4 +1,5 @@
 # --preset paper: STC-HGAT as published, with the settings of the paper's Diginetica column.
+model: STCHGAT               # The only model that takes this preset.
 cosine_scale: ~              # The raw dot product.
 input_dropout: 0.0           # The paper names no dropout.
 topic_sessions: ~            # LDA reads every training session.

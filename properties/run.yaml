@@ -14,7 +14,7 @@ threads: ~                   # CPU threads; ~ for torch's choice.
 embedding_size: 128          # The same for every model (transformers call it hidden_size).
 MAX_ITEM_LIST_LENGTH: 20     # A prefix is cut to this many latest clicks.
 train_batch_size: 1024       # Prefixes per step, over all processes together.
-min_steps_per_epoch: 200     # On small data, batches shrink until an epoch has this many steps.
+min_steps_per_epoch: 200     # On small data the default batch shrinks to give this many steps; a given one never.
 epochs: 30                   # The most passes over the data; validation picks the best of them.
 stopping_step: 2             # Stop once more than this many epochs in a row were not the best.
 warmup_steps: 0              # The rate rises from 0 over this many steps.

@@ -4,15 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from recbole_stchgat.api import ablate, compare, fit, prepare, run, tune
     from recbole_stchgat.errors import UserError
     from recbole_stchgat.experiments.objective import objective_function
     from recbole_stchgat.models.config import Config
     from recbole_stchgat.models.stchgat.model import STCHGAT
     from recbole_stchgat.serving.recommender import Recommender
-    from recbole_stchgat.training.run import run
 
-__version__ = "0.1.0"
-__all__ = ["STCHGAT", "Config", "Recommender", "UserError", "objective_function", "run"]
+__version__ = "0.2.0"
+__all__ = [
+    "STCHGAT",
+    "Config",
+    "Recommender",
+    "UserError",
+    "ablate",
+    "compare",
+    "fit",
+    "objective_function",
+    "prepare",
+    "run",
+    "tune",
+]
 
 # Imported on first use, so that `stchgat --help` does not wait for torch.
 _HOMES = {
@@ -21,11 +33,14 @@ _HOMES = {
     "Recommender": "serving.recommender",
     "UserError": "errors",
     "objective_function": "experiments.objective",
-    "run": "training.run",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class UserError(ValueError):
@@ -11,10 +12,6 @@ class UserError(ValueError):
     It names an argument as Python does, in backticks: `time_format` or `time_format='days'`. The
     command line shows these as its own options.
     """
-
-
-class Incomplete(Exception):
-    """Some of an experiment's runs failed. The message is the report on the others."""
 
 
 class Interrupted(KeyboardInterrupt):
@@ -31,6 +28,12 @@ def explaining_permissions() -> Iterator[None]:
         raise UserError(
             f"{cause}. Give this user access to it and to the folders above it, or use a copy."
         ) from error
+
+
+def check_count(argument: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise UserError(f"`{argument}` must be a whole number, 1 or more, not {value!r}.")
+    return int(value)
 
 
 def did_you_mean(name: str, choices: Iterable[str], cutoff: float = 0.5) -> str:

@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -48,3 +49,14 @@ def trained(shop, tmp_path_factory):
     """The output folder and result of a default run on `shop`."""
     output = tmp_path_factory.mktemp("run")
     return output, run("shop", config_dict=QUICK | {"data_path": shop}, output=output)
+
+
+@pytest.fixture
+def own_modules(monkeypatch, tmp_path):
+    """Modules that a test writes to its working folder are forgotten afterwards."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    before = set(sys.modules)
+    yield
+    for name in sys.modules.keys() - before:
+        if str(tmp_path) in str(vars(sys.modules[name]).get("__spec__")):
+            del sys.modules[name]

@@ -13,8 +13,9 @@ from recbole_stchgat.data.history import History
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.models.build import build_model
 from recbole_stchgat.models.config import RunConfig
-from recbole_stchgat.models.registry import ABSENT, MODELS
-from recbole_stchgat.training.settings import gather_settings
+from recbole_stchgat.models.registry import MODEL_NAMES, find_model
+from recbole_stchgat.settings.models import RecipeUse
+from recbole_stchgat.training.spec import training_settings
 
 QUICK = {
     "embedding_size": 16,
@@ -29,7 +30,16 @@ QUICK = {
     "rerank_candidates": 30,
 }
 START = 1_700_000_000
-TRAINABLE = [name for name in MODELS if name != "FEARec" or not ABSENT]
+TRAINABLE = [name for name in MODEL_NAMES if not find_model(name).refusal]
+TAKE_RECIPE = [name for name in MODEL_NAMES if find_model(name).recipe is RecipeUse.ON_REQUEST]
+
+
+def model_class(name):
+    return find_model(name).model_class
+
+
+def gather_settings(model, preset=None, files=(), overrides=None):
+    return training_settings(model, preset, files, overrides).values
 
 
 def stchgat(*arguments):
@@ -78,7 +88,7 @@ def random_sessions(count, items, seed=0, longest=9, overlap=True):
 
 
 def make_dataset(sessions, items, model="STCHGAT", preset=None, device="cpu", **settings):
-    config = RunConfig(model, "test", gather_settings(model, preset, overrides=settings))
+    config = RunConfig(training_settings(model, preset, (), settings), "test")
     config["device"] = torch.device(device)
     tokens = ["[PAD]", *map(str, range(1, items))]
     return SessionDataset(config, sessions, tokens, History(sessions, items))

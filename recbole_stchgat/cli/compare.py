@@ -1,13 +1,8 @@
 """Run several models on one split, and report on them side by side."""
 
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
-from recbole_stchgat.cli.settings import declare_study, given_settings
-from recbole_stchgat.errors import UserError
-from recbole_stchgat.experiments.comparison import comparison, scoped
-from recbole_stchgat.experiments.entries import Basis
-from recbole_stchgat.training.settings import read_files
+from recbole_stchgat.cli.settings import STUDY, declare_study, outcome, training_arguments
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -26,16 +21,7 @@ def declare(parser: ArgumentParser) -> None:
     )
 
 
-def execute(options: Namespace) -> str:
-    names = [name for part in options.models for name in part.split(",") if name.strip()]
-    if not names:
-        raise UserError("--models names no model. Give, for example, --models STCHGAT,STAMP.")
-    given = given_settings(options)
-    settings: dict[str, Any] = {}
-    for file in options.config_files:
-        settings |= scoped(read_files([file]), overridden=given)
-    basis = Basis(options.dataset, options.stage, options.preset, settings | given)
-    entries = comparison(basis, names, options.seeds)
-    from recbole_stchgat.experiments.study import run_study
+def execute(options: Namespace) -> tuple[str, int]:
+    from recbole_stchgat.api import compare
 
-    return run_study("comparison", entries, options.output, options.jobs, options.finished_only)
+    return outcome(compare(**training_arguments(options, "models", *STUDY)), options)

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import fields
+from typing import Any
 
 from recbole_stchgat.cli.shared import positive
 from recbole_stchgat.data.logs.options import LogOptions
@@ -30,5 +31,7 @@ def declare_log_options(parser: ArgumentParser) -> None:
     add("--skip-bad-rows", action="store_true", help="count unreadable rows instead of stopping")
 
 
-def log_options(options: Namespace) -> LogOptions:
-    return LogOptions(**{field.name: getattr(options, field.name) for field in fields(LogOptions)})
+def log_options(options: Namespace) -> dict[str, Any]:
+    """Those that were given. A saved model supplies the ones with which its own log was read."""
+    given = {field: vars(options)[field.name] for field in fields(LogOptions)}
+    return {field.name: value for field, value in given.items() if value != field.default}

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 from recbole_stchgat import __version__
 from recbole_stchgat.cli import ablate, compare, evaluate, prepare, recommend, train, tune
-from recbole_stchgat.errors import Incomplete, UserError, did_you_mean, explaining_permissions
+from recbole_stchgat.cli.terminal import MessageFormatter, standard_output
+from recbole_stchgat.errors import UserError, did_you_mean, explaining_permissions
 
 _COMMANDS = {
     module.__name__.rpartition(".")[2]: module
@@ -31,27 +32,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if rest and "takes_settings" not in options:
         command.error(f"'{rest[0]}' is not understood.{did_you_mean(rest[0], options.flags)}")
 
-    is_main = os.environ.get("RANK", "0") == "0"
+    is_main, formatter = os.environ.get("RANK", "0") == "0", MessageFormatter(command)
     handler, logger = logging.StreamHandler(), logging.getLogger("recbole_stchgat")
+    handler.setFormatter(formatter)
     logger.setLevel(logging.INFO if is_main else logging.ERROR)
     logger.addHandler(handler)
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it warns of a read-only home folder
     try:
         with explaining_permissions():
-            report = _COMMANDS[options.command].execute(options)
-        if report and is_main:
-            print(report, flush=True)
-    except Incomplete as partial:
-        print(partial, flush=True)
-        return 1
+            text, status = _COMMANDS[options.command].execute(options)
+        if text and is_main:
+            with standard_output() as out:
+                print(formatter.text(text), file=out)
+        return int(status)
     except UserError as error:
-        print(f"stchgat {options.command}: {error}", file=sys.stderr)
+        print(formatter.text(f"stchgat {options.command}: {error}"), file=sys.stderr)
         return 2
     except KeyboardInterrupt as interrupt:
         print(f"\n{str(interrupt) or 'Interrupted.'}", file=sys.stderr)
         return 130
-    except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     finally:
         logger.removeHandler(handler)
-    return 0

@@ -1,19 +1,19 @@
 """Recommend the next clicks of one session, or of every session in a log."""
 
 import logging
-import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recbole_stchgat.cli.log_options import declare_log_options, log_options
 from recbole_stchgat.cli.shared import count, declare_model
+from recbole_stchgat.cli.terminal import one_cell, printable, standard_output
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.storage.files import refuse_unwritable
 
 if TYPE_CHECKING:
-    from recbole_stchgat.serving.recommender import Recommendations, Recommender
+    from recbole_stchgat.serving.recommender import Recommender
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +27,9 @@ def declare(parser: ArgumentParser) -> None:
         metavar="ID",
         help="one session's clicks, oldest first",
     )
-    source("--sessions", type=Path, metavar="LOG", help="a log; its time column is optional")
+    source(
+        "--sessions", type=Path, nargs="+", metavar="LOG", help="a log; its time column is optional"
+    )
     add = parser.add_argument
     add("--times", nargs="+", metavar="T", help="with --items: each click's time")
     add("-k", type=count, default=20, help="items per session (default: %(default)s)")
@@ -46,13 +48,13 @@ def declare(parser: ArgumentParser) -> None:
     declare_log_options(parser)
 
 
-def execute(options: Namespace) -> str:
+def execute(options: Namespace) -> tuple[str, int]:
     if options.sessions and (options.explain or options.times):
         raise UserError("--explain and --times are for one session, given with --items.")
     if output := options.output:
         if options.items or output.suffix.lower() not in (".csv", ".parquet"):
             raise UserError("--output goes with --sessions, and must end in .csv or .parquet.")
-        refuse_unwritable(output.parent, "--output")
+        refuse_unwritable(output.parent, "output")
         if output.exists() and not options.overwrite:
             raise UserError(f"{output} exists. Choose another --output, or add --overwrite.")
     allow, deny = (_read_ids(path, options.encoding) for path in (options.allow, options.deny))
@@ -65,7 +67,7 @@ def execute(options: Namespace) -> str:
                 raise UserError(f"{path} must hold one id per line, not '{unknown[0][:40]}'.")
             logger.warning("%s: %s", path, _unknown(unknown))
     filters = {"exclude_clicked": options.exclude_clicked, "allow": allow, "deny": deny or ()}
-    return (_one_session if options.items else _whole_log)(recommender, options, filters)
+    return (_one_session if options.items else _whole_log)(recommender, options, filters), 0
 
 
 def _read_ids(path: Path | None, encoding: str) -> list[str] | None:
@@ -99,7 +101,7 @@ def _one_session(recommender: "Recommender", options: Namespace, filters: dict[s
     why = recommender.explain(options.items, result, times=times) if options.explain else {}
     lines = []
     for item, score in result:
-        lines.append(f"{item}\t{score:.4f}" + "\tpopular" * result.popular)
+        lines.append(f"{one_cell(item)}\t{score:.4f}" + "\tpopular" * result.popular)
         for kind, lifts in vars(why[item]).items() if why else ():
             lines += [f"    {kind}: {_strongest(lifts)}"] * bool(lifts)
     return "\n".join(lines)
@@ -125,24 +127,14 @@ def _strongest(lifts: Mapping[str, float]) -> str:
 
 
 def _whole_log(recommender: "Recommender", options: Namespace, filters: dict[str, Any]) -> str:
-    from tqdm import tqdm
+    from recbole_stchgat.serving.recommendations import write_csv, write_table
 
-    from recbole_stchgat.data.logs.clicks import read_log
-    from recbole_stchgat.serving.export import table_rows, write_csv, write_table
-
-    log = read_log(options.sessions, log_options(options), needs_time=False)
-    logger.info("\n".join(log.describe()))
-    sessions, unknown = recommender.vocabulary.translate(log.sessions, log.items)
-    if unknown:
-        logger.warning("%s: %s", options.sessions, _unknown(unknown))
-    results: Iterator[Recommendations] = recommender.stream(sessions, unknown, options.k, **filters)
-    progress = tqdm(results, "Recommending", len(sessions), leave=False, disable=None)
-    known = sessions.where(sessions.items < len(recommender.vocabulary.tokens))
-    if strangers := int((known.clicks.lengths == 0).sum()):
-        logger.warning("%s sessions have no known item and get popular ones.", f"{strangers:,}")
-    rows = table_rows(zip(log.session_names(), progress, strict=True))
+    results = recommender.recommend_each(
+        options.sessions, options.k, log_options=log_options(options), **filters
+    )
     if options.output is None:
-        write_csv(rows, sys.stdout)
+        with standard_output() as out:
+            write_csv(results, out, printable if out.isatty() else str)
         return ""
-    write_table(rows, options.output)
-    return f"Wrote the recommendations for {len(sessions):,} sessions to {options.output}."
+    write_table(results, options.output)
+    return f"Wrote the recommendations to {options.output}."

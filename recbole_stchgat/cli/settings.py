@@ -2,13 +2,14 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
 from recbole_stchgat.cli.shared import count
 from recbole_stchgat.errors import UserError, did_you_mean
-from recbole_stchgat.experiments.entries import Basis
-from recbole_stchgat.training.request import DEFAULT_DATASET
-from recbole_stchgat.training.settings import PRESETS, read_files
+from recbole_stchgat.settings.properties import PRESETS
+from recbole_stchgat.storage.dataset_names import DEFAULT_DATASET
 
+STUDY = ("seeds", "jobs", "finished_only")
 _ANY_SETTING = "Any setting can be given as --KEY=VALUE, such as --epochs=2 or --data_path=DIR."
 
 
@@ -46,12 +47,18 @@ def declare_study(parser: ArgumentParser, epilog: str = "") -> None:
     add("--finished-only", action="store_true", help="run nothing, and report what has finished")
 
 
-def basis(options: Namespace) -> Basis:
-    settings = read_files(options.config_files) | given_settings(options)
-    return Basis(options.dataset, options.stage, options.preset, settings)
+def training_arguments(options: Namespace, *more: str) -> dict[str, Any]:
+    """The library's arguments that every such command has, and those named in `more`."""
+    names = ("dataset", "preset", "config_files", "output", "stage", *more)
+    return {name: vars(options)[name] for name in names} | {"config_dict": _settings(options)}
 
 
-def given_settings(options: Namespace) -> dict[str, str]:
+def outcome(report: Any, options: Namespace) -> tuple[str, int]:
+    """A study's text, and its exit status: 1 if a run failed."""
+    return report.text, int(bool(report.failures) and not options.finished_only)
+
+
+def _settings(options: Namespace) -> dict[str, str]:
     settings, remaining = {}, list(options.rest)
     flags = [flag for flag in options.flags if flag.startswith("--")]
     while remaining:

@@ -5,8 +5,6 @@ from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Mapping
 from pathlib import Path
 
-from recbole_stchgat.experiments.report.markup import metric_title
-
 
 def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
@@ -22,20 +20,12 @@ def positive(text: str) -> float:
 
 def declare_model(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "folder", type=Path, metavar="DIR", help="the output folder of `stchgat train`"
+        "folder",
+        type=Path,
+        metavar="DIR",
+        help="the output folder of `stchgat train`, or a saved model",
     )
     parser.add_argument("--model", metavar="PATH", help="its class, if that is one of your own")
-
-
-def metrics_table(rows: Mapping[str, Mapping[str, float]]) -> str:
-    """One line of percentages per row."""
-    names, width = list(next(iter(rows.values()))), max(map(len, rows))
-    titles = map(metric_title, names)
-    lines = [f"{'%':{width}}" + "".join(f"  {title:>8}" for title in titles)]
-    for label, metrics in rows.items():
-        cells = (f"  {100 * metrics[name]:>{max(8, len(name))}.2f}" for name in names)
-        lines.append(f"{label:{width}}{''.join(cells)}")
-    return "\n".join(lines)
 
 
 def unknown_targets(unknown: int, total: int) -> str:

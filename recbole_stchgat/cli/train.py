@@ -3,9 +3,13 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from recbole_stchgat.cli.settings import declare_choice_of_model, declare_training, given_settings
-from recbole_stchgat.cli.shared import both_results, metrics_table, unknown_targets
-from recbole_stchgat.training.request import STAGES, Request
+from recbole_stchgat.cli.settings import (
+    declare_choice_of_model,
+    declare_training,
+    training_arguments,
+)
+from recbole_stchgat.cli.shared import both_results, unknown_targets
+from recbole_stchgat.cli.terminal import metrics_table
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -15,7 +19,6 @@ def declare(parser: ArgumentParser) -> None:
     add("--output", metavar="DIR", help="default: a new folder under runs/")
     add(
         "--stage",
-        choices=STAGES,
         default="test",
         help="valid: stop after validation; test (default): refit and score test; "
         "deploy: refit on every session, test included",
@@ -23,20 +26,10 @@ def declare(parser: ArgumentParser) -> None:
     add("--overwrite", action="store_true", help="replace the run that the output folder holds")
 
 
-def execute(options: Namespace) -> str:
-    request = Request.checked(
-        options.dataset,
-        options.model,
-        options.preset,
-        options.config_files,
-        given_settings(options),
-        options.output,
-        options.stage,
-        options.overwrite,
-    )
-    from recbole_stchgat.training.run import execute_run
+def execute(options: Namespace) -> tuple[str, int]:
+    from recbole_stchgat.api import run
 
-    return _report(execute_run(request))
+    return _report(run(**training_arguments(options, "model", "overwrite"))), 0
 
 
 def _report(result: dict[str, Any]) -> str:

@@ -3,9 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from recbole_stchgat.cli.settings import basis, declare_choice_of_model, declare_experiment
+from recbole_stchgat.cli.settings import (
+    declare_choice_of_model,
+    declare_experiment,
+    training_arguments,
+)
 from recbole_stchgat.cli.shared import count
-from recbole_stchgat.experiments.plan import ALGORITHMS, DEFAULT_TRIALS, Plan
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -13,13 +16,11 @@ def declare(parser: ArgumentParser) -> None:
     declare_experiment(parser)
     add = parser.add_argument
     add("--params_file", type=Path, metavar="F", help="the space, in RecBole's format")
-    add("--algo", choices=ALGORITHMS, default=ALGORITHMS[0], help="default: %(default)s")
-    add("--max_evals", type=count, metavar="N", help=f"default: {DEFAULT_TRIALS}, or a whole grid")
+    add("--algo", default="bayes", help="bayes (default), random or exhaustive")
+    add("--max_evals", type=count, metavar="N", help="default: 20, or a whole grid")
 
 
-def execute(options: Namespace) -> str:
-    request = basis(options).request(options.model, {})
-    plan = Plan.checked(request, options.params_file, options.algo, options.max_evals)
-    from recbole_stchgat.experiments.tuning import tune
+def execute(options: Namespace) -> tuple[str, int]:
+    from recbole_stchgat.api import tune
 
-    return tune(plan, options.output)
+    return tune(**training_arguments(options, "model", "params_file", "algo", "max_evals")).text, 0

@@ -1,32 +1,24 @@
 """Category nodes: LDA topics, with sessions as documents and items as words."""
 
-import hashlib
-from contextlib import suppress
-from dataclasses import asdict, dataclass
-from importlib.metadata import version
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
 from scipy.sparse import csr_array
 
 from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.errors import UserError
-from recbole_stchgat.storage.files import write_bytes
 
 NO_CATEGORY = -1
 # A session is a very short document. With scikit-learn's small default prior, an item sticks
 # to the first topic that it happens to meet; a prior of 1 lets it move to its companions.
-_LDA = {
+LDA_OPTIONS = {
     "topic_word_prior": 1.0,
     "learning_offset": 1.0,
     "learning_decay": 0.5,
     "max_doc_update_iter": 10,
     "random_state": 0,
 }
-_UPDATES = 32
+LDA_UPDATES = 32
 
 
 @dataclass(frozen=True)
@@ -54,26 +46,12 @@ def fit_categories(sessions: Sessions, item_count: int, settings: TopicSettings)
     counts = counts[np.random.default_rng(0).permutation(richest)]
     seen = np.unique(counts.indices).astype(np.int64)
 
-    batch_size = -(-len(richest) // _UPDATES)
+    batch_size = -(-len(richest) // LDA_UPDATES)
     lda = LatentDirichletAllocation(
-        settings.count, batch_size=batch_size, total_samples=len(richest), **_LDA
+        settings.count, batch_size=batch_size, total_samples=len(richest), **LDA_OPTIONS
     )
     strength = lda.partial_fit(counts[:, seen]).components_  # [topics, seen items]
     of_item = np.full(item_count, NO_CATEGORY)
     of_item[seen] = strength.argmax(0)
     ranked = np.argsort(-strength, axis=1, kind="stable")[:, : settings.top_items]
     return Categories(of_item, np.ascontiguousarray(seen[ranked]))
-
-
-def cached_categories(
-    sessions: Sessions, item_count: int, settings: TopicSettings, folder: Path
-) -> Categories:
-    """`fit_categories`, kept in `folder` under a hash of everything that it depends on."""
-    inputs = (sessions.fingerprint(), item_count, settings, _LDA, _UPDATES, version("scikit-learn"))
-    path = folder / f"{hashlib.sha256(repr(inputs).encode()).hexdigest()[:24]}.safetensors"
-    with suppress(OSError, SafetensorError):
-        return Categories(**load_file(path))
-    categories = fit_categories(sessions, item_count, settings)
-    with suppress(UserError):  # a read-only data folder only costs the cache
-        write_bytes(path, save(asdict(categories)))
-    return categories

@@ -1,7 +1,7 @@
 """The RecBole data set over flat session arrays."""
 
+from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from recbole.utils import FeatureSource, FeatureType
 from recbole_stchgat.data.categories import (
     Categories,
     TopicSettings,
-    cached_categories,
     fit_categories,
 )
 from recbole_stchgat.data.fields import Fields
@@ -22,6 +21,8 @@ from recbole_stchgat.data.prefixes import Batch, Prefixes
 from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.data.split import PADDING
+
+FitTopics = Callable[[Sessions, int, TopicSettings], Categories]
 
 
 class SessionDataset(SequentialDataset):
@@ -39,15 +40,15 @@ class SessionDataset(SequentialDataset):
         tokens: list[str],
         history: History,
         frozen_at: int | None = None,
-        topic_cache: Path | None = None,
+        fit_topics: FitTopics = fit_categories,
     ) -> None:
-        self.fields = Fields(config)
+        self.fields = Fields(config, sessions.columns)
         self.sessions = sessions
         self.tokens = tokens
         self.history = history
         self.frozen_at = frozen_at
-        self.topic_cache = topic_cache
-        self.fitted_categories: Categories | None = None  # those of a saved model
+        self.fit_topics = fit_topics
+        self.fitted_categories: Categories | None = None  # saved with the model
         # BERT4Rec's and SHAN's transforms add settings that those models read as they are built.
         self.transform = construct_transform(config)
         super().__init__(config)
@@ -66,15 +67,27 @@ class SessionDataset(SequentialDataset):
             (fields.times, FeatureType.FLOAT_SEQ, limit),
         ]:
             self.set_field_property(name, kind, FeatureSource.INTERACTION, length)
-        self.field2id_token = {fields.user: [PADDING, "anonymous"], fields.item: self.tokens}
+        tokens = {fields.user: [PADDING, "anonymous"], fields.item: self.tokens}
+        self.field2id_token = {field: np.array(names, object) for field, names in tokens.items()}
+        del self.field2token_id  # large, so it is made only for a model that asks
+
+    @cached_property
+    def field2token_id(self) -> dict[str, dict[str, int]]:
+        return {
+            field: {token: number for number, token in enumerate(tokens)}
+            for field, tokens in self.field2id_token.items()
+        }
 
     def later(self, sessions: Sessions, frozen_at: int) -> "SessionDataset":
         """Sessions to score with this vocabulary, seeing `frozen_at` sessions of the history."""
+        sessions = sessions.with_columns(self.sessions.column_types)
         return SessionDataset(self.config, sessions, self.tokens, self.history, frozen_at)
 
     def over(self, history: History) -> "SessionDataset":
         """The same rows and vocabulary, with a history that has grown."""
-        return SessionDataset(self.config, self.sessions, self.tokens, history)
+        grown = SessionDataset(self.config, self.sessions, self.tokens, history)
+        grown.fitted_categories = self.fitted_categories
+        return grown
 
     @cached_property
     def visible_history(self) -> History:
@@ -98,11 +111,9 @@ class SessionDataset(SequentialDataset):
         return self.prefixes.batch(rows, self.max_item_list_len)
 
     def categories(self, settings: TopicSettings) -> Categories:
-        if self.fitted_categories is not None:
-            return self.fitted_categories
-        if self.topic_cache is None:
-            return fit_categories(self.sessions, self.item_num, settings)
-        return cached_categories(self.sessions, self.item_num, settings, self.topic_cache)
+        if self.fitted_categories is None:
+            self.fitted_categories = self.fit_topics(self.sessions, self.item_num, settings)
+        return self.fitted_categories
 
     def interaction(self, batch: Batch) -> Interaction:
         return self.transform(self, self.fields.interaction(batch))

@@ -1,5 +1,6 @@
 """Batches as RecBole interactions, and back."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -17,17 +18,18 @@ ANONYMOUS = 1
 class Fields:
     """The names under which a configuration expects each column."""
 
-    def __init__(self, config: Any) -> None:
+    def __init__(self, config: Any, columns: Iterable[str] = ()) -> None:
         self.user = config["USER_ID_FIELD"]
         self.item = config["ITEM_ID_FIELD"]
         self.time = config["TIME_FIELD"]
         self.items = self.item + config["LIST_SUFFIX"]
         self.times = self.time + config["LIST_SUFFIX"]
         self.length = config["ITEM_LIST_LENGTH_FIELD"]
+        self.columns = {name: name + config["LIST_SUFFIX"] for name in columns}
 
     def interaction(self, batch: Batch) -> Interaction:
         """The target's own time is left out on purpose: nobody knows it when predicting."""
-        columns = {
+        columns = {self.columns[name]: values for name, values in batch.columns.items()} | {
             self.user: np.full(len(batch), ANONYMOUS),
             self.items: batch.items,
             self.times: batch.times,
@@ -54,4 +56,5 @@ class Fields:
             horizons=column(HORIZON, items.shape[:1], default_horizon),
             targets=column(self.item, items.shape[:1], 0),
             sessions=column(SESSION, items.shape[:1], 0),
+            columns={name: column(field, items.shape, 0) for name, field in self.columns.items()},
         )

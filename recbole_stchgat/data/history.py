@@ -6,7 +6,7 @@ import numpy as np
 
 from recbole_stchgat.data.compiled import compiled
 from recbole_stchgat.data.ragged import Floats, Ints, Ragged
-from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.data.sessions import HOUR, Sessions
 
 
 class History:
@@ -17,13 +17,24 @@ class History:
     """
 
     def __init__(self, sessions: Sessions, item_count: int) -> None:
-        self.source = sessions
+        self.source = sessions = sessions.with_columns({})
         self.sessions = sessions.where(sessions.items < item_count)
         self.item_count = item_count
         self.ends = sessions.ends if sessions.has_times else None
 
     def __len__(self) -> int:
         return len(self.sessions)
+
+    def with_rough_times(self) -> "History":
+        """As it is saved: each click has only the hour by which its session had ended.
+
+        Rounding up can hide a session for a while, but never shows one too early.
+        """
+        if self.ends is None:
+            return self
+        ends = np.minimum(np.ceil(self.ends / HOUR) * HOUR, self.ends[-1])
+        clicks = self.source.clicks
+        return History(Sessions(clicks, ends.repeat(clicks.lengths)), self.item_count)
 
     def horizons(self, starts: Floats) -> Ints:
         """The horizons of sessions that began at `starts`. Without times, all is in the past."""

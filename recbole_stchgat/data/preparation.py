@@ -154,3 +154,30 @@ def _finish(train: Sessions, test: Sessions, items: list[str], summary: Summary)
 
 def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def prepare_split(  # type: ignore[no-untyped-def]
+    source,
+    options,
+    *,
+    name="",
+    test_days=None,
+    test_log=None,
+    min_item_clicks=None,
+    protocol=None,
+    latest_share=None,
+):  # type: ignore[no-untyped-def]
+    from pathlib import Path
+
+    from recbole_stchgat.data.logs.clicks import read_log
+
+    log = read_log(Path(source[0] if isinstance(source, list) else source), options)
+    summary = Summary(log.describe())
+    if (protocol or ("benchmark" if log.layout and not test_log else "leak-free")) == "benchmark":
+        share = latest_share or {"yoochoose1_4": 1 / 4, "yoochoose1_64": 1 / 64}.get(name, 1)
+        return as_benchmark(log, test_days, min_item_clicks or 5, share, summary), summary.lines
+    if test_log:
+        train, (test, items) = log.sessions, join_logs(log, read_log(test_log[0], options), summary)
+    else:
+        (train, test), items = cut_by_time(log.sessions, test_days, summary), log.items
+    return leak_free(train, test, items, min_item_clicks or 1, summary), summary.lines

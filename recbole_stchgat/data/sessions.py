@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from recbole_stchgat.data.ragged import Floats, Ints, Mask, Ragged
 
-DAY = 86400.0  # in seconds, as all times are
+HOUR, DAY = 3600.0, 86400.0  # in seconds, as all times are
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,20 @@ class Sessions:
     @property
     def ends(self) -> Floats:
         return self.times[self.offsets[1:] - 1]
+
+    @property
+    def column_types(self) -> dict[str, str]:
+        return {name: values.dtype.name for name, values in self.columns.items()}
+
+    def with_columns(self, types: Mapping[str, str]) -> "Sessions":
+        """Exactly these columns. One that the sessions lack has no value at any click."""
+        columns = {
+            name: self.columns[name]
+            if self.column_types.get(name) == kind
+            else np.full(len(self.items), np.nan if kind == "float64" else 0, kind)
+            for name, kind in types.items()
+        }
+        return replace(self, columns=columns)
 
     def select(self, numbers: Ints) -> "Sessions":
         places = Ragged.ranges(self.offsets[numbers], self.offsets[numbers + 1])

@@ -13,15 +13,15 @@ _ENOUGH_PREFIXES, _SMALL_LOG_SHARE = 5000, 0.1
 
 @dataclass(frozen=True)
 class Slices:
-    """Whole sessions, in time order. `head` is empty where there is no re-ranking."""
+    """Whole sessions, in time order. `ranker` is empty where there is no re-ranking."""
 
     network: Sessions
-    head: Sessions
+    ranker: Sessions
     valid: Sessions
 
     @property
     def before_valid(self) -> Sessions:
-        return self.network.followed_by(self.head)
+        return self.network.followed_by(self.ranker)
 
 
 def slice_training(train: Sessions, valid_share: float, ranker_share: float) -> Slices:
@@ -37,7 +37,7 @@ def slice_training(train: Sessions, valid_share: float, ranker_share: float) -> 
         return max(1, int(first))
 
     valid = start(len(train), valid_share)
-    head = start(valid, ranker_share) if ranker_share else valid
+    ranker = start(valid, ranker_share) if ranker_share else valid
     return Slices(
-        train.between(0, head), train.between(head, valid), train.between(valid, len(train))
+        train.between(0, ranker), train.between(ranker, valid), train.between(valid, len(train))
     )

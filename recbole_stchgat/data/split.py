@@ -1,10 +1,10 @@
 """A data set: training sessions, test sessions, and the names of their items."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class Split:
     train: Sessions
     test: Sessions
     tokens: list[str]
+    log_options: Mapping[str, Any] = field(default_factory=dict)  # with which its log was read
 
     @classmethod
     def numbered(cls, train: Sessions, test: Sessions, names: Sequence[str]) -> Self:

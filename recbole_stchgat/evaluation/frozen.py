@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -23,7 +22,7 @@ Metrics = dict[str, float]
 class RankEvaluator(Evaluator):
     """RecBole's metrics, fed with ranks. Its own collector would break ties by item number."""
 
-    def worth(self, ranks: Ints) -> dict[str, Floats]:
+    def metric_by_rank(self, ranks: Ints) -> dict[str, Floats]:
         """For each metric, what a row earns at each rank that is among `ranks`."""
         depth = max(self.config["topk"])
         table: dict[str, Floats] = defaultdict(lambda: np.zeros(depth + 2))
@@ -42,7 +41,7 @@ class Evaluation:
     network: Metrics
     final: Metrics  # after re-ranking, if there is any
     unknown_targets: int
-    rankings: Ranks
+    ranks: Ranks
 
 
 def target_ranks(scorer: Scorer, scores: Tensor, targets: Ints, depth: int, listed: Mask) -> Ints:
@@ -58,12 +57,12 @@ def target_ranks(scorer: Scorer, scores: Tensor, targets: Ints, depth: int, list
 
 def evaluate(scorer: Scorer, prefixes: Prefixes, group: ProcessGroup, label: str) -> Evaluation:
     """Every prefix is scored once, by one member of the group."""
-    config: Any = scorer.config
-    depth, stages = max(config["topk"]), 1 if scorer.head is None else 2
+    config, settings = scorer.dataset.config, scorer.settings
+    depth, stages = max(settings.evaluation.topk), 1 if scorer.ranker is None else 2
     # Made beforehand: small arrays that outlive a batch would split the gaps that its scores left.
     ranks = np.zeros((stages, len(prefixes)), np.int64)
     listed = np.zeros((stages, scorer.dataset.item_num), bool)
-    quiet = not (config["show_progress"] and group.is_main)
+    quiet = not (settings.hardware.show_progress and group.is_main)
     with tqdm(
         desc=label, total=len(prefixes) // group.size, disable=quiet or None, leave=False
     ) as bar:
@@ -71,12 +70,14 @@ def evaluate(scorer: Scorer, prefixes: Prefixes, group: ProcessGroup, label: str
             batch = scorer.batch(prefixes, rows)
             scores = scorer.network(batch)
             ranks[0, rows] = target_ranks(scorer, scores, batch.targets, depth, listed[0])
-            if scorer.head is not None:
+            if scorer.ranker is not None:
                 scores = scorer.rerank(batch, scores)
                 ranks[1, rows] = target_ranks(scorer, scores, batch.targets, depth, listed[1])
             bar.update(len(batch))
     ranks = np.sum(group.gather(ranks), 0)
     coverage = np.any(group.gather(listed), 0)[:, 1:].mean(1)
-    rankings = Ranks(ranks, coverage.tolist(), RankEvaluator(config).worth(ranks))
-    network, final = (rankings.means(stage, config["metric_decimal_place"]) for stage in (0, -1))
-    return Evaluation(network, final, int((prefixes.targets == 0).sum()), rankings)
+    found = Ranks(ranks, coverage.tolist(), RankEvaluator(config).metric_by_rank(ranks))
+    network, final = (
+        found.means(stage, settings.evaluation.metric_decimal_place) for stage in (0, -1)
+    )
+    return Evaluation(network, final, int((prefixes.targets == 0).sum()), found)

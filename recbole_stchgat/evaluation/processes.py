@@ -24,14 +24,14 @@ class ProcessGroup:
         return self.rank == 0
 
     def gather(self, value: T) -> list[T]:
-        """Every member's value, for every member."""
+        """Every process's value, for every process."""
         values: list[Any] = [value] * self.size
         if self.size > 1:
             dist.all_gather_object(values, value)
         return values
 
     def on_main(self, compute: Callable[[], T]) -> T:
-        """Compute on the leader alone. All members get the result, or the user's error."""
+        """Compute in the main process alone. All get the result, or the user's error."""
         outcome: list[Any] = [None]
         try:
             outcome[0] = compute() if self.is_main else None

@@ -1,4 +1,4 @@
-"""A search space, in the format of RecBole's params files. Nothing here imports torch."""
+"""A search space, in the format of RecBole's params files."""
 
 import ast
 import math
@@ -66,7 +66,7 @@ def read_space(path: Path) -> dict[str, Dimension]:
     """RecBole's own reader passes choices to `eval`, and skips a line that it cannot read."""
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, UnicodeError) as error:
+    except (FileNotFoundError, IsADirectoryError, UnicodeError) as error:
         cause = getattr(error, "strerror", error)
         raise UserError(f"Cannot read the params file {path}: {cause}.") from error
     space: dict[str, Dimension] = {}

@@ -5,22 +5,21 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import torch
 from recbole.data.interaction import Interaction
-from recbole.model.abstract_recommender import SequentialRecommender
 from recbole.utils import InputType
 from torch import Tensor, nn
 
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.prefixes import Batch
 from recbole_stchgat.data.ragged import Ints, Ragged
+from recbole_stchgat.models.contract import SessionModel
 from recbole_stchgat.models.layers.eras import Eras
 from recbole_stchgat.models.layers.items import ItemTable
 from recbole_stchgat.models.layers.links import take, to_device
 from recbole_stchgat.models.layers.losses import adaptive_weight, full_loss
 from recbole_stchgat.models.layers.ops import Dropout, unit
 from recbole_stchgat.models.layers.sampling import NegativeSampler, sampled_log_probability
-from recbole_stchgat.models.stchgat.settings import Recipe
+from recbole_stchgat.settings.models import Recipe, RecipeUse
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,7 @@ class Encoding:
     extras: list[Tensor]  # the vectors of the other items that the caller asked for
     side_loss: Callable[[], Tensor] | None = None  # called only when the loss is wanted
     table: Tensor | None = None  # [items, d], if the candidates are not the item table itself
+    score_terms: Tensor | None = None  # [prefixes, items], added to the scores
 
     @classmethod
     def against(
@@ -41,7 +41,7 @@ class Encoding:
         return cls(sessions, [take(table, items) for items in extra_items], side_loss, table)
 
 
-class NextClickModel(SequentialRecommender):
+class NextClickModel(SessionModel):
     """score(item) = s·embedding(item). A subclass says in `encode` how a prefix becomes s.
 
     The training recipe lives here, so that it is the same for every model that takes it.
@@ -50,14 +50,9 @@ class NextClickModel(SequentialRecommender):
     # The model draws its own negatives. If RecBole is left to draw some too, a pairwise model gets
     # them in a column that it can ignore, where a pointwise one would get them as false targets.
     input_type = InputType.PAIRWISE
-    # Tells our trainer and scorer to leave batches on the host, where graphs are built.
-    reads_on_host = True
+    recipe_use = RecipeUse.ON_REQUEST
     reads_whole_table = False  # if so, the table's gradient is dense
     gamma: float | None = None  # of the adaptive weight; None for plain cross-entropy
-    # RecBole sets these.
-    n_items: int
-    max_seq_length: int
-    device: torch.device
 
     def __init__(self, config: Any, dataset: SessionDataset, recipe: Recipe) -> None:
         super().__init__(config, dataset)
@@ -81,6 +76,9 @@ class NextClickModel(SequentialRecommender):
         for weight in self.parameters():
             nn.init.uniform_(weight, -bound, bound)
 
+    def item_vectors(self) -> Tensor:
+        return self.items.all()
+
     def as_candidates(self, table: Tensor) -> Tensor:
         return table if self.recipe.cosine_scale is None else unit(table)
 
@@ -95,7 +93,12 @@ class NextClickModel(SequentialRecommender):
             encoding = self.encode(batch, exact.values, negatives.items)
             exact_vectors, negative_vectors = encoding.extras
             log_p = sampled_log_probability(
-                self.queries(encoding, batch), exact, exact_vectors, negatives, negative_vectors
+                self.queries(encoding, batch),
+                exact,
+                exact_vectors,
+                negatives,
+                negative_vectors,
+                encoding.score_terms,
             )
             loss = adaptive_weight(log_p, self.gamma or 0).mean()
         return loss if encoding.side_loss is None else loss + encoding.side_loss()
@@ -115,7 +118,9 @@ class NextClickModel(SequentialRecommender):
     def _scores(self, encoding: Encoding, batch: Batch, first_item: int = 0) -> Tensor:
         table = self.items.all() if encoding.table is None else encoding.table
         scores = (self.queries(encoding, batch) @ table[first_item:].T).to(table.dtype)
-        return scores if scores.ndim == 2 else scores.amax(0)
+        scores = scores if scores.ndim == 2 else scores.amax(0)
+        terms = encoding.score_terms
+        return scores if terms is None else scores + terms[:, first_item:]
 
     def queries(self, encoding: Encoding, batch: Batch) -> Tensor:
         """The vectors that meet the item table."""

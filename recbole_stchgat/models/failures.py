@@ -2,24 +2,27 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+
+import torch
 
 from recbole_stchgat.errors import UserError
-from recbole_stchgat.experiments.report.markup import settings_text
-from recbole_stchgat.models.defaults import unchecked_defaults
+from recbole_stchgat.models.config import RunConfig
+from recbole_stchgat.settings.text import settings_text
 
 
 @contextmanager
-def explaining_failures(config: Any, *refusals: type[Exception]) -> Iterator[None]:
+def explaining_failures(config: RunConfig, *refusals: type[Exception]) -> Iterator[None]:
     """Suspect are values that we cannot check, missing ones, and exceptions among `refusals`."""
-    config.unset.clear()
+    read_before = set(config.keys_read)
     try:
         yield
-    except UserError:
+    except (UserError, torch.OutOfMemoryError):
         raise
     except Exception as error:
-        unset, defaults = sorted(config.unset - {"recipe"}), unchecked_defaults(config.model_name)
-        changed = {key: config[key] for key in defaults if config[key] != defaults[key]}
+        # RecBole answers None for a key that it lacks, and the failure comes later.
+        unset = sorted(k for k in config.keys_read - read_before - {"recipe"} if k not in config)
+        changes = config.settings.changes()
+        changed = {key: changes[key] for key in config.spec.opaque_settings if key in changes}
         if not (changed or unset or isinstance(error, refusals)):
             raise
         said = f"{type(error).__name__}: {error}".rstrip(" :.!")

@@ -1,40 +1,73 @@
-"""What this process does to suit the machine."""
+"""The device that a model runs on, and what it is safe to ask of it."""
 
-import ctypes
-import platform
-import sys
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
-import psutil
 import torch
+from torch import nn
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-
-
-def keep_freed_memory() -> None:
-    """Have glibc reuse large temporaries, which it otherwise maps and page-faults in every step."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that it accepts
-        libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+from recbole_stchgat.errors import UserError
+from recbole_stchgat.settings.run import HardwareSettings
+from recbole_stchgat.settings.settings import Settings
 
 
-def release_freed_memory() -> None:
-    """Between phases of a run: the next has other sizes, and could not reuse the gaps."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+def choose_device(settings: HardwareSettings) -> torch.device:
+    """Under `torchrun`, each process takes the GPU of its own number."""
+    if not (settings.use_gpu and settings.gpu_id and torch.cuda.is_available()):
+        return torch.device("cpu")
+    count, processes = torch.cuda.device_count(), int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    if processes > count:
+        raise UserError(
+            f"{processes} processes were started, and each needs a GPU, but this machine shows "
+            f"{count}. Lower torchrun's --nproc_per_node, or give `use_gpu=False`."
+        )
+    number = int(os.environ["LOCAL_RANK"] if processes > 1 else settings.gpu_id)
+    if number >= count:
+        raise UserError(
+            f"gpu_id is {number}, but this machine's GPUs are numbered 0 to {count - 1}. "
+            "Choose one of them, or give `use_gpu=False`."
+        )
+    _try_a_kernel(device := torch.device("cuda", number))
+    return device
+
+
+def _try_a_kernel(device: torch.device) -> None:
+    """torch reports a GPU as available even if it was built without code for it."""
+    try:
+        torch.ones(1, device=device).add_(1).item()
+    except RuntimeError as error:
+        if "no kernel image" not in str(error):
+            raise
+        major, minor = torch.cuda.get_device_capability(device)
+        raise UserError(
+            f"torch {torch.__version__} has no code for the {torch.cuda.get_device_name(device)}, "
+            f"whose compute capability is {major}.{minor}. Install a build that supports it "
+            "from pytorch.org, or give `use_gpu=False`."
+        ) from error
 
 
 @contextmanager
-def cpu_threads(count: int | None) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count or before)
+def computing_on(device: torch.device, settings: Settings) -> Iterator[None]:
+    """Sets torch up for a run, and puts it back afterwards."""
+    threads_before = torch.get_num_threads()
+    # On CUDA, `index_add` and its kin add in an order that varies, unless told not to.
+    switches = settings.protocol.reproducibility and device.type == "cuda"
+    switches = switches and not torch.are_deterministic_algorithms_enabled()
+    torch.set_num_threads(settings.hardware.threads or threads_before)
+    if switches:
+        torch.use_deterministic_algorithms(True, warn_only=True)
     try:
         yield
+    except torch.OutOfMemoryError as error:
+        raise UserError(
+            f"{device} ran out of memory. Lower train_batch_size, eval_batch_size or "
+            "embedding_size, stop other programs that use it, or give `use_gpu=False`."
+        ) from error
     finally:
-        torch.set_num_threads(before)
+        torch.set_num_threads(threads_before)
+        if switches:
+            torch.use_deterministic_algorithms(False)
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -44,15 +77,8 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def placed_for(model: Any, batch: Any, device: torch.device) -> Any:
-    """A batch on the device, unless the model builds its own tensors from it on the host."""
-    return batch if getattr(model, "reads_on_host", False) else batch.to(device)
-
-
-def peak_rss_mb() -> float:
-    if sys.platform == "win32":
-        return psutil.Process().memory_info().peak_wset / 2**20
-    import resource
-
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / (2**20 if sys.platform == "darwin" else 2**10)
+def can_autocast(model: nn.Module, device: torch.device) -> bool:
+    """cuDNN autocasts a recurrent layer to float16, whatever was asked for. Without a scaled
+    loss, its small gradients would vanish."""
+    uses_cudnn = device.type == "cuda" and any(isinstance(m, nn.RNNBase) for m in model.modules())
+    return has_bfloat16(device) and not uses_cudnn

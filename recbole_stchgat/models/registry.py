@@ -1,94 +1,111 @@
-"""The models that can be named, and their classes. Importing this is quick."""
+"""The one place where a model is looked up by its name.
 
-import warnings
-from importlib import import_module
+A baseline is registered by having a file in `baselines/` and another in `properties/`. STC-HGAT
+and RecBole's models are described without importing torch, so that a mistake is refused at once.
+"""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from recbole_stchgat.errors import UserError, did_you_mean
-from recbole_stchgat.models.user_models import import_model, is_import_path, remember
-from recbole_stchgat.settings.properties import recbole_folder
+from recbole_stchgat.models import recbole_models
+from recbole_stchgat.models.source_code import source_digest
+from recbole_stchgat.models.spec import ModelSpec, load_class
+from recbole_stchgat.models.stchgat.settings import STCHGATSettings
+from recbole_stchgat.models.user_models import (
+    UserModelSettings,
+    check_model_class,
+    has_plain_forward,
+    import_model,
+    is_import_path,
+)
+from recbole_stchgat.settings.models import RecipeUse
+from recbole_stchgat.settings.properties import PROPERTIES, read_properties
 
-BUNDLED = (  # with RecBole
-    "BERT4Rec Caser CORE FEARec FOSSIL FPMC GCSAN GRU4Rec GRU4RecCPR HGN HRM LightSANs NARM "
-    "NextItNet NPE RepeatNet SASRec SASRecCPR SHAN SINE SRGNN STAMP TransRec"
-).split()
-ABSENT = [  # RecBole 1.2.0 lacks a few
-    name for name in BUNDLED if not (recbole_folder() / f"properties/model/{name}.yaml").exists()
-]
-UPGRADE = "Install RecBole 1.2.1, which needs Python 3.11."
-_NEED_ITEM_FEATURES = "DIEN DIN FDSA GRU4RecF GRU4RecKG KSR S3Rec SASRecF".split()
-NETWORKS = "COTREC GCEGNN HCCF HIDE SHARE STAM TMIGNN".split()
-_BASELINES = [*NETWORKS, "Pop", "STAN", "VSKNN"]
-# Of RecBole's, those that score by one vector per prefix, however much padding there is.
-TAKE_RECIPE = sorted(NETWORKS + "CORE GCSAN GRU4Rec NARM SASRec SRGNN STAMP".split())
-# These are not the models of their papers, and every report says so.
-_CAVEATS = {"HCCF": "adapted", "STAM": "adapted", "TMIGNN": "reconstructed"}
-MODELS = {
-    "STCHGAT": "recbole_stchgat.models.stchgat.model",
-    **{name: f"recbole_stchgat.models.baselines.{name.lower()}" for name in _BASELINES},
-    **{
-        name: f"recbole.model.sequential_recommender.{name.lower()}"
-        for name in BUNDLED
-        if name not in ABSENT
-    },
-}
+DEFAULT_MODEL = "STCHGAT"
+_BASELINES = sorted(
+    file.stem
+    for file in PROPERTIES.glob("*.yaml")
+    if (Path(__file__).parent / "baselines" / f"{file.stem.lower()}.py").exists()
+)
+MODEL_NAMES = [DEFAULT_MODEL, *_BASELINES, *recbole_models.NAMES]
 
 
-def model_name(model: str | type) -> str:
-    """The proper spelling of a model's name. That of a user's own class is its import path."""
+def find_model(model: str | type) -> ModelSpec:
+    """`model` is a name in any letter case, a class, or the import path of a class."""
     if isinstance(model, type):
-        return model.__name__ if is_listed(model) else remember(model)
+        if _is_registered(model):
+            return _registered(model.__name__)
+        return replace(_users_own(f"{model.__module__}.{model.__name__}", model), given_class=model)
+    if not isinstance(model, str):
+        raise UserError(f"`model` must be a name or a class, not {model!r}.")
     if is_import_path(model):
-        return model
+        return _users_own(model, import_model(model))
     if "+" in model:
-        raise UserError(f"'{model}' is for `compare`. Here, give --recipe=true or --rerank=true.")
-    plain = model.lower().replace("-", "")
-    for known in MODELS:
-        if known.lower() == plain:
-            return known
-    if plain in map(str.lower, ABSENT):
-        raise UserError(f"RecBole 1.2.0 has no {model}. {UPGRADE}")
-    if plain in map(str.lower, _NEED_ITEM_FEATURES):
-        raise UserError(
-            f"{model} needs item features or a knowledge graph; a click log has neither."
-        )
+        raise UserError(f"'{model}' is for compare. Here, give `recipe=True` or `rerank=True`.")
+    plain = model.replace("-", "")
+    for name in MODEL_NAMES:
+        if name.lower() == plain.lower():
+            return _registered(name)
+    recbole_models.refuse_unusable(plain)
     raise UserError(
-        f"There is no model '{model}'.{did_you_mean(model, MODELS)} Choose from "
-        f"{', '.join(MODELS)}, or give a class of your own as module.Class or file.py:Class."
+        f"There is no model '{model}'.{did_you_mean(model, MODEL_NAMES)} Choose from "
+        f"{', '.join(MODEL_NAMES)}, or give a class of your own as module.Class or file.py:Class."
     )
 
 
-def is_listed(model: type) -> bool:
-    return MODELS.get(model.__name__) == model.__module__
+@cache
+def _registered(name: str) -> ModelSpec:
+    if name in recbole_models.NAMES:
+        return recbole_models.recbole_spec(name)
+    defaults = read_properties(name)
+    if name == DEFAULT_MODEL:
+        return ModelSpec(
+            name=name,
+            source=f"{__package__}.stchgat.model",
+            schema=STCHGATSettings,
+            defaults=defaults,
+            recipe=RecipeUse.ALWAYS,
+            with_recipe={},
+        )
+    model = load_class(f"{__package__}.baselines.{name.lower()}", name)
+    with_recipe = defaults.pop("with_recipe", {})
+    return ModelSpec(name=name, defaults=defaults, with_recipe=with_recipe, **_stated_by(model))
 
 
-def short_name(name: str) -> str:
-    """
-    >>> short_name("lab/models.py:Mine"), short_name("STAMP")
-    ('Mine', 'STAMP')
-    """
-    return name.replace(":", ".").rpartition(".")[2]
+def _stated_by(model: Any) -> dict[str, Any]:
+    """The facts that a `SessionModel` gives as class attributes."""
+    return {
+        "source": model,
+        "schema": model.Settings,
+        "recipe": model.recipe_use,
+        "learns": model.learns,
+        "caveats": (model.caveat(has_times=False), model.caveat(has_times=True)),
+    }
 
 
-def caveat(name: str, has_times: bool = True) -> str:
-    """What must follow a model's name wherever its figures are shown.
-
-    >>> caveat("TMIGNN", has_times=False), caveat("STAMP")
-    (' (reconstructed, order only)', '')
-    """
-    order_only = ", order only" if name == "TMIGNN" and not has_times else ""
-    return f" ({_CAVEATS[name]}{order_only})" if name in _CAVEATS else ""
+def _is_registered(model: type) -> bool:
+    return model.__name__ in MODEL_NAMES and _registered(model.__name__).model_class is model
 
 
-def model_class(name: str) -> Any:
-    # Not RecBole's `get_model`: it misses our model, and in 1.2.0 imports an undeclared package.
-    import torch
+def _users_own(name: str, model: type) -> ModelSpec:
+    """A subclass of a registered model has that model's settings. Others have no limits."""
+    from recbole_stchgat.models.contract import SessionModel
 
-    name = model_name(name)
-    # Importing RecBole's models turns on torch's anomaly detection, which would slow every step,
-    # and warns of the backslashes in their docstrings.
-    with (
-        torch.autograd.set_detect_anomaly(torch.is_anomaly_enabled()),
-        warnings.catch_warnings(action="ignore", category=SyntaxWarning),
-    ):
-        return getattr(import_module(MODELS[name]), name) if name in MODELS else import_model(name)
+    check_model_class(name, model)
+    if parent := next(filter(_is_registered, model.__mro__), None):
+        spec = replace(_registered(parent.__name__), opaque_settings=(), replaced_by_recipe=())
+    else:
+        recipe = RecipeUse.ON_REQUEST if has_plain_forward(model) else RecipeUse.NEVER
+        spec = ModelSpec(
+            name=name,
+            source=model,
+            schema=UserModelSettings,
+            defaults={"loss_type": "CE"},
+            recipe=recipe,
+            with_recipe={},
+        )
+    facts = _stated_by(model) if issubclass(model, SessionModel) else {"source": model}
+    return replace(spec, name=name, takes_any_setting=True, digest=source_digest(model), **facts)

@@ -1,6 +1,5 @@
 """Finding a user's own model class by its import path."""
 
-import hashlib
 import inspect
 import pkgutil
 import sys
@@ -8,37 +7,32 @@ from pathlib import Path
 from typing import Any
 
 from recbole_stchgat.errors import UserError
+from recbole_stchgat.models.spec import importing_models
+from recbole_stchgat.settings.models import ModelSettings
 
-# Classes that were handed over in Python. One from a notebook or a function has no path to import.
-_GIVEN: dict[str, type] = {}
+
+class UserModelSettings(ModelSettings):
+    loss_type: str  # RecBole asks for it, to know whether the model wants negatives
 
 
 def is_import_path(name: str) -> bool:
     return "." in name or ":" in name
 
 
-def remember(model: type) -> str:
-    name = f"{model.__module__}.{model.__name__}"
-    _GIVEN[name] = model
-    return name
-
-
-def import_model(name: str) -> Any:
-    """`name` is `module.Class`, `module:Class` or `file.py:Class`."""
+def check_model_class(name: str, model: Any) -> None:
     from recbole.model.abstract_recommender import SequentialRecommender
 
-    model: Any = _GIVEN.get(name) or _resolve(name)
-    if not (isinstance(model, type) and issubclass(model, SequentialRecommender)):
+    if not (inspect.isclass(model) and SequentialRecommender in model.__mro__):
         raise UserError(f"{name} must be a subclass of RecBole's SequentialRecommender.")
     if (
         inspect.getattr_static(model, "full_sort_predict")
         is SequentialRecommender.full_sort_predict
     ):
-        raise UserError(f"{name} needs a method `full_sort_predict`, to rank the whole catalogue.")
-    return model
+        raise UserError(f"{name} needs a method full_sort_predict, to rank the whole catalogue.")
 
 
-def _resolve(name: str) -> Any:
+def import_model(name: str) -> Any:
+    """`name` is `module.Class`, `module:Class` or `file.py:Class`."""
     if name.endswith(".py"):
         raise UserError(f"Name the class in that file too, as in {name}:MyModel.")
     file, is_file, member = name.rpartition(".py:")
@@ -46,7 +40,8 @@ def _resolve(name: str) -> Any:
     if folder not in sys.path:
         sys.path.append(folder)  # last, so that nothing in it hides an installed module
     try:
-        model = pkgutil.resolve_name(f"{Path(file).name}:{member}" if is_file else name)
+        with importing_models():
+            model = pkgutil.resolve_name(f"{Path(file).name}:{member}" if is_file else name)
     except Exception as error:  # importing runs the user's module, which may raise anything
         raise UserError(
             f"Cannot import the model {name}: {type(error).__name__}: {error}. "
@@ -61,13 +56,3 @@ def _resolve(name: str) -> Any:
 def has_plain_forward(model: Any) -> bool:
     """Whether `forward` takes a prefix as RecBole's own sequential models usually do."""
     return list(inspect.signature(model.forward).parameters)[1:] == ["item_seq", "item_seq_len"]
-
-
-def source_digest(model: type) -> str:
-    """Changes when a file that defines the class, or one of its parents, is edited."""
-    digest = hashlib.sha256()
-    for parent in model.__mro__:
-        file = getattr(sys.modules.get(parent.__module__), "__file__", None)
-        if file and not parent.__module__.startswith(("torch.", "recbole.", "recbole_stchgat.")):
-            digest.update(Path(file).read_bytes())
-    return digest.hexdigest()

@@ -46,20 +46,21 @@ def _without(prefix: Batch, item: int) -> Batch:
     keep = (prefix.items != item) & (prefix.items != 0)
     order = np.argsort(~keep[0], kind="stable")
     items, times = (prefix.items * keep)[:, order], prefix.times[:, order]
-    return replace(prefix, items=items, times=times, lengths=keep.sum(1))
+    columns = {name: values[:, order] for name, values in prefix.columns.items()}
+    return replace(prefix, items=items, times=times, columns=columns, lengths=keep.sum(1))
 
 
 def _signal_lifts(scorer: Scorer, prefix: Batch, scores: Tensor) -> dict[int, dict[str, float]]:
-    if scorer.head is None or scorer.features is None or not prefix.lengths[0]:
+    if scorer.ranker is None or scorer.features is None or not prefix.lengths[0]:
         return {}
-    values, candidates = scorer.candidates(scores, scorer.head.candidates)
+    values, candidates = scorer.candidates(scores, scorer.ranker.candidates)
     features = scorer.features(prefix, candidates, values)
-    full, start, lifts = scorer.head(features), 0, {}
+    full, start, lifts = scorer.ranker(features), 0, {}
     for name, width in SIGNALS.items():
         group, levelled = slice(start, start := start + width), features.clone()
         levelled[..., group] = features[..., group].mean(1, keepdim=True)
         if name != "context":
-            lifts[name] = (full - scorer.head(levelled))[0].tolist()
+            lifts[name] = (full - scorer.ranker(levelled))[0].tolist()
     return {
         item: {name: lift[place] for name, lift in lifts.items()}
         for place, item in enumerate(candidates[0].tolist())

@@ -1,20 +1,21 @@
 """From prefixes to scores. Evaluation and recommendation both go through here, and so agree."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from recbole_stchgat.data.dataset import SessionDataset
+from recbole_stchgat.data.history import History
 from recbole_stchgat.data.popularity import faded_counts
 from recbole_stchgat.data.prefixes import Batch, Prefixes
 from recbole_stchgat.errors import UserError
-from recbole_stchgat.models.hardware import placed_for
+from recbole_stchgat.models.contract import SessionModel
 from recbole_stchgat.ranking.history.features import Features
 from recbole_stchgat.ranking.history.ranker import Ranker
 from recbole_stchgat.ranking.top import top_k
+from recbole_stchgat.settings.settings import Settings
 
 # A batch has this many scores, which glibc serves without fresh pages, or else this many rows.
 _MAX_SCORES, _MIN_ROWS = 8_000_000, 32
@@ -22,23 +23,30 @@ _POPULAR_LIFETIME = 0.1
 
 
 class Scorer:
-    """A trained RecBole model, perhaps with a re-ranking head, over the history of `dataset`."""
+    """A trained RecBole model, perhaps with a ranker, over the history of `dataset`."""
 
-    def __init__(self, model: Any, dataset: SessionDataset, head: Ranker | None = None) -> None:
+    def __init__(
+        self, model: SessionModel, dataset: SessionDataset, ranker: Ranker | None = None
+    ) -> None:
         self.model = model.eval()
         self.dataset = dataset
-        self.head = head
-        self.config = dataset.config
-        self.device = self.config["device"]
+        self.ranker = ranker
+        self.settings: Settings = dataset.config.settings
+        self.device = dataset.config["device"]
         history = dataset.visible_history
-        self.features = None if head is None else Features(history)
+        self.features = None if ranker is None else Features(history)
         popularity = np.log(faded_counts(history, _POPULAR_LIFETIME) + 1e-9)
         self.popularity = torch.from_numpy(popularity).float().to(self.device)
+
+    def with_history(self, history: History) -> "Scorer":
+        """A twin that consults other past sessions. Nothing that this one holds is changed."""
+        return Scorer(self.model.with_history(history), self.dataset.over(history), self.ranker)
 
     def spans(self, count: int) -> list[slice]:
         """`count` rows, cut into stretches that are small enough to score."""
         size = min(
-            self.config["eval_batch_size"], max(_MIN_ROWS, _MAX_SCORES // self.dataset.item_num)
+            self.settings.evaluation.eval_batch_size,
+            max(_MIN_ROWS, _MAX_SCORES // self.dataset.item_num),
         )
         return [slice(start, start + size) for start in range(0, count, size)]
 
@@ -62,7 +70,6 @@ class Scorer:
 
     def _predict(self, batch: Batch) -> Tensor:
         interaction = self.dataset.interaction(batch.without_targets())
-        interaction = placed_for(self.model, interaction, self.device)
         return self.model.full_sort_predict(interaction).view(len(batch), -1).float()
 
     def candidates(self, scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -77,11 +84,11 @@ class Scorer:
 
     @torch.no_grad()
     def rerank(self, batch: Batch, scores: Tensor) -> Tensor:
-        """Let the head reorder the best candidates, in place. They stay above all other items."""
-        if self.head is None or self.features is None:
+        """Let the ranker reorder the best candidates, in place. They stay above all other items."""
+        if self.ranker is None or self.features is None:
             return scores
-        values, items = self.candidates(scores, self.head.candidates)
-        judged = self.head(self.features(batch, items, values)).to(self.device)
+        values, items = self.candidates(scores, self.ranker.candidates)
+        judged = self.ranker(self.features(batch, items, values)).to(self.device)
         lifted = judged - judged.amin(1, keepdim=True) + values[:, -1:] + 1e-3
         has_prefix = torch.from_numpy(batch.lengths > 0).to(self.device)
         return scores.scatter_(1, items, lifted.where(has_prefix[:, None], values))

@@ -1,7 +1,7 @@
-"""Recommendations from a saved model, in the user's own ids."""
+"""Recommendations from a trained model, in the user's own ids."""
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
 from os import PathLike
@@ -11,46 +11,33 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
+from recbole_stchgat.data.logs.options import LogOptions
 from recbole_stchgat.data.prefixes import Prefixes
 from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.errors import UserError
-from recbole_stchgat.models.hardware import keep_freed_memory
+from recbole_stchgat.errors import check_count, explaining_permissions
+from recbole_stchgat.evaluation.frozen import evaluate
+from recbole_stchgat.evaluation.newer import newer_than
+from recbole_stchgat.evaluation.processes import ProcessGroup
+from recbole_stchgat.models.memory import keep_freed_memory
 from recbole_stchgat.ranking.explain import Explanation, explain
-from recbole_stchgat.ranking.history.ranker import Ranker
 from recbole_stchgat.ranking.scorer import Scorer
-from recbole_stchgat.serving.vocabulary import Id, Times, Vocabulary
-from recbole_stchgat.storage.models import load_model
-
-
-class Recommendations(list[tuple[str, float]]):
-    """`(item, score)` pairs, best first.
-
-    `unknown` lists the session's items that were skipped because the model does not know them.
-    `popular` is true if it knew none, so that these are simply the recently popular items.
-    """
-
-    unknown: Sequence[str] = ()
-    popular = False
+from recbole_stchgat.serving.inputs import Clicks, Id, Times, id_list, read_session, read_sessions
+from recbole_stchgat.serving.recommendations import Recommendations
+from recbole_stchgat.serving.vocabulary import Vocabulary
+from recbole_stchgat.storage.models import SavedModel
 
 
 class Recommender:
-    """A saved model, ready to recommend. All methods may be called from several threads.
-
-    Example::
-
-        Recommender.load("out").recommend(["81766", "31331"], k=20)
-    """
-
-    def __init__(self, model: Any, dataset: SessionDataset, head: Ranker | None = None) -> None:
+    def __init__(self, scorer: Scorer, log_options: Mapping[str, Any]) -> None:
         keep_freed_memory()
-        self.vocabulary = Vocabulary(dataset.tokens)
-        self.scorer = Scorer(model, dataset, head)
+        self.scorer, self.log_options = scorer, dict(log_options)
+        self.vocabulary = Vocabulary(scorer.dataset.tokens)
         self._observing = threading.Lock()
 
     @classmethod
+    @explaining_permissions()
     def load(
         cls,
         folder: str | PathLike[str],
@@ -58,69 +45,67 @@ class Recommender:
         use_gpu: bool = False,
         model: str | type | None = None,
     ) -> Self:
-        """Open a run's output folder. With `rerank=False`, the network scores alone.
-
-        `model` is needed only for a class of your own: the class, or its import path.
-        """
-        network, dataset, head = load_model(Path(folder), use_gpu, model)
-        return cls(network, dataset, head if rerank else None)
+        saved = SavedModel.read(Path(folder))
+        scorer = saved.scorer(saved.spec(model), use_gpu)
+        if not rerank:
+            scorer = Scorer(scorer.model, scorer.dataset)
+        return cls(scorer, saved.facts["log_options"])
 
     def recommend(
-        self,
-        items: Iterable[Id],
-        k: int = 20,
-        *,
-        times: Times | None = None,
-        exclude_clicked: bool = False,
-        allow: Iterable[Id] | None = None,
-        deny: Iterable[Id] = (),
+        self, items: Any, k: int = 20, *, times: Times | None = None, **filters: Any
     ) -> Recommendations:
-        """The `k` likeliest next clicks after `items`, which are given oldest first.
-
-        `times` are the clicks' times, as `datetime`s or seconds since 1970. The filters remove
-        items from the ranking and never reorder it, so fewer than `k` may be left.
-        """
-        timed = None if times is None else [times]
-        options = {"exclude_clicked": exclude_clicked, "allow": allow, "deny": deny}
-        return self.recommend_many([items], k, times=timed, **options)[0]
+        return next(self._answers(read_session(items, times, self._reading({})), k, **filters))
 
     def recommend_many(
+        self, sessions: Any, k: int = 20, *, times: Iterable[Times] | None = None, **filters: Any
+    ) -> list[Recommendations]:
+        return list(self.recommend_each(sessions, k, times=times, **filters))
+
+    def recommend_each(
         self,
-        sessions: Iterable[Iterable[Id]],
+        sessions: Any,
         k: int = 20,
         *,
         times: Iterable[Times] | None = None,
+        log_options: Any = None,
         **filters: Any,
-    ) -> list[Recommendations]:
-        """`recommend` for each of many sessions, and much faster than one at a time."""
-        encoded, names = self.vocabulary.encode(sessions, times)
-        return list(self.stream(encoded, names, k, **filters))
+    ) -> Iterator[Recommendations]:
+        return self._answers(
+            read_sessions(sessions, times, self._reading(log_options or {})), k, **filters
+        )
 
-    def stream(
+    def _reading(self, given: Mapping[str, Any]) -> LogOptions:
+        return LogOptions(**self.log_options | dict(given))
+
+    def _numbered(self, clicks: Clicks) -> tuple[Sessions, list[str]]:
+        numbers, unknown = self.vocabulary.number(clicks.items)
+        return clicks.sessions.renumbered(numbers), unknown
+
+    def _answers(
         self,
-        sessions: Sessions,
-        unknown_names: Sequence[str],
+        clicks: Clicks,
         k: int,
         exclude_clicked: bool = False,
         allow: Iterable[Id] | None = None,
         deny: Iterable[Id] = (),
     ) -> Iterator[Recommendations]:
-        """The same for sessions as `Vocabulary` numbers them, one batch in memory at a time."""
-        if isinstance(k, bool) or not isinstance(k, int | np.integer) or k < 1:
-            raise UserError(f"k must be a whole number, 1 or more, not {k!r}.")
-        rankings = self._rank(
-            sessions, int(k), exclude_clicked, self.vocabulary.banned(allow, deny)
-        )
+        sessions, unknown_names = self._numbered(clicks)
         tokens = self.vocabulary.tokens
-        for (items, scores), (start, stop) in zip(
-            rankings, pairwise(sessions.offsets), strict=True
+        is_banned = np.full(len(tokens), allow is not None)
+        is_banned[self.vocabulary.known(id_list(() if allow is None else allow))] = False
+        is_banned[self.vocabulary.known(id_list(deny))] = True
+        rankings = self._rank(
+            sessions, check_count("k", k), exclude_clicked, is_banned.nonzero()[0]
+        )
+        for name, (items, scores), (start, stop) in zip(
+            clicks.names, rankings, pairwise(sessions.offsets), strict=True
         ):
             pairs = zip(items, scores, strict=True)
             result = Recommendations((tokens[item], s) for item, s in pairs if s > -np.inf)
-            clicks = sessions.items[start:stop].tolist()
-            skipped = [item - len(tokens) for item in clicks if item >= len(tokens)]
+            own = sessions.items[start:stop].tolist()
+            skipped = [item - len(tokens) for item in own if item >= len(tokens)]
             result.unknown = [unknown_names[number] for number in dict.fromkeys(skipped)]
-            result.popular = len(skipped) == len(clicks)
+            result.popular, result.session = len(skipped) == len(own), name
             yield result
 
     def _rank(
@@ -141,48 +126,49 @@ class Recommender:
 
     def explain(
         self,
-        items: Iterable[Id],
+        items: Any,
         recommended: Iterable[Id | tuple[str, float]],
         *,
         times: Times | None = None,
     ) -> Mapping[str, Explanation]:
-        """What each of the session's clicks and each signal added, for each known item.
-
-        `recommended` is ids, or the result of `recommend`.
-        """
         scorer, tokens = self.scorer, self.vocabulary.tokens
-        session, _ = self.vocabulary.encode([items], None if times is None else [times])
+        session, _ = self._numbered(read_session(items, times, self._reading({})))
         batch = next(scorer.batches(self._prefixes(scorer, session)))
-        wanted = self.vocabulary.known([r[0] if isinstance(r, tuple) else r for r in recommended])
+        wanted = self.vocabulary.known(
+            id_list([r[0] if isinstance(r, tuple) else r for r in recommended])
+        )
         explanations = explain(scorer, batch, wanted)
         return {tokens[item]: found for item, found in zip(wanted, explanations, strict=True)}
 
-    def observe(
-        self, sessions: Iterable[Iterable[Id]], *, times: Iterable[Times] | None = None
-    ) -> None:
-        """Take finished sessions, oldest first, into the neighbours and counts.
+    def evaluate(self, clicks: Any, **log_options: Any) -> dict[str, Any]:
+        scorer = self.scorer
+        sessions, _ = self._numbered(read_sessions(clicks, None, self._reading(log_options)))
+        sessions = newer_than(scorer.dataset.history, sessions)
+        rows = scorer.dataset.later(sessions, frozen_at=len(scorer.dataset.history))
+        found, spec = (
+            evaluate(scorer, rows.prefixes, ProcessGroup(), "Evaluating"),
+            scorer.dataset.config.spec,
+        )
+        return found.final | {
+            "model": spec.name,
+            "label": spec.label(sessions.has_times),
+            "test": found.final,
+            "test_network": found.network,
+            "reranked": scorer.ranker is not None,
+            "prefixes": sessions.prefix_count,
+            "unknown_targets": found.unknown_targets,
+        }
 
-        No weight changes and nothing is written to disk. It rebuilds the index of all past
-        sessions, so pass many at once.
-        """
-        self.observe_sessions(self.vocabulary.encode(sessions, times)[0])
-
-    def observe_sessions(self, sessions: Sessions) -> None:
-        """`observe` for sessions as `Vocabulary` numbers them."""
-        sessions = sessions.at_least(1)
+    def observe(self, sessions: Any, *, times: Iterable[Times] | None = None) -> None:
+        new = self._numbered(read_sessions(sessions, times, self._reading({})))[0].at_least(1)
         with self._observing:
-            old = self.scorer
-            past = old.dataset.history.source.followed_by(sessions)
-            if old.dataset.history.ends is not None:
+            old = self.scorer.dataset.history
+            past = old.source.followed_by(new)
+            if old.ends is not None:
                 # Sessions without times count as having ended with the latest that has them.
-                times = np.where(np.isnan(past.times), np.nanmax(past.times), past.times)
-                past = replace(past, times=times).in_order()
-            history = History(past, old.dataset.item_num)
-            # Calls under way finish on the old scorer; nothing that it holds is changed.
-            model = (
-                old.model.with_history(history) if hasattr(old.model, "with_history") else old.model
-            )
-            self.scorer = Scorer(model, old.dataset.over(history), old.head)
+                seconds = np.where(np.isnan(past.times), np.nanmax(past.times), past.times)
+                past = replace(past, times=seconds).in_order()
+            self.scorer = self.scorer.with_history(History(past, old.item_count))
 
     @staticmethod
     def _prefixes(scorer: Scorer, sessions: Sessions) -> Prefixes:

@@ -12,6 +12,7 @@ import yaml
 _PACKAGE = Path(__file__).parents[1]
 # The folder is inside the package in a wheel, and beside it in a checkout.
 PROPERTIES = (_PACKAGE if (_PACKAGE / "properties").is_dir() else _PACKAGE.parent) / "properties"
+PRESETS = ("paper",)
 
 
 class _Loader(yaml.SafeLoader):

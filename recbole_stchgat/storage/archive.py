@@ -34,6 +34,7 @@ class Archive:
         write_json(folder / f"{self.stem}.json", manifest)
 
     def read(self, folder: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """The facts include `format`, the version in which they were written."""
         try:
             facts = json.loads((folder / f"{self.stem}.json").read_bytes())
             version = facts.pop("format")
@@ -51,7 +52,7 @@ class Archive:
             raise UserError(
                 f"The {self.noun} in {folder} is damaged: {error}. {self.cure}"
             ) from error
-        return facts, load(content)
+        return facts | {"format": version}, load(content)
 
 
 def _checksum(facts: Mapping[str, Any], content: bytes) -> str:

@@ -1,16 +1,14 @@
 """Loading a data set by its name."""
 
 import logging
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-from recbole_stchgat.data.logs.clicks import read_log
 from recbole_stchgat.data.logs.options import LogOptions
-from recbole_stchgat.data.preparation import Summary, cut_by_time, leak_free
+from recbole_stchgat.data.preparation import prepare_split
 from recbole_stchgat.data.split import Split
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.settings.properties import read_properties, recbole_folder
+from recbole_stchgat.settings.run import DataSettings
 from recbole_stchgat.storage.benchmarks import BENCHMARKS, load_benchmark
 from recbole_stchgat.storage.dataset_names import PREPARED, atomic_file
 from recbole_stchgat.storage.prepared import read_split
@@ -19,44 +17,34 @@ logger = logging.getLogger(__name__)
 _CUTTING = ("session_gap_minutes", "test_days", "min_item_clicks")
 
 
-def load_split(name: str, settings: Mapping[str, Any]) -> Split:
+def load_split(name: str, settings: DataSettings) -> Split:
     """`name` has passed `dataset_name`. What is in the data path comes before what is built in."""
-    folder = Path(settings["data_path"]) / name
+    folder = Path(settings.data_path) / name
     is_prepared = (folder / PREPARED).is_dir()
     if not is_prepared and name not in BENCHMARKS:
         if not atomic_file(folder).is_file():
             folder = recbole_folder() / "dataset_example" / name
         return _from_atomic_file(atomic_file(folder), settings)
-    defaults = read_properties("run")
-    if changed := [key for key in _CUTTING if settings[key] != defaults[key]]:
+    defaults, given = read_properties("run"), dict(settings)
+    if changed := [key for key in _CUTTING if given[key] != defaults[key]]:
         raise UserError(
-            f"{name} is already split, so {changed[0]} does not apply. "
-            "It is an option of `stchgat prepare`."
+            f"{name} is already split, so {changed[0]} does not apply. It is an option of prepare."
         )
     return read_split(folder) if is_prepared else load_benchmark(name, folder)
 
 
-def _from_atomic_file(path: Path, settings: Mapping[str, Any]) -> Split:
-    def renamed(key: str, default: str) -> str | None:
-        return None if settings[key] == default else settings[key]
-
-    owner = renamed("USER_ID_FIELD", "user_id")
-    is_session = "session" in (owner or "").lower()
-    options = LogOptions(
-        session_column=owner if is_session else None,
-        user_column=None if is_session else owner,
-        item_column=renamed("ITEM_ID_FIELD", "item_id"),
-        time_column=renamed("TIME_FIELD", "timestamp"),
-        session_gap_minutes=settings["session_gap_minutes"],
-    )
+def _from_atomic_file(path: Path, settings: DataSettings) -> Split:
     try:
-        log = read_log(path, options)
-        summary = Summary(log.describe())
-        train, test = cut_by_time(log.sessions, settings["test_days"], summary)
-        split = leak_free(train, test, log.items, settings["min_item_clicks"], summary)
+        split, summary = prepare_split(
+            path,
+            LogOptions(**settings.log_options()),
+            test_days=settings.test_days,
+            min_item_clicks=settings.min_item_clicks,
+            protocol="leak-free",
+        )
     except UserError as error:
         raise UserError(
-            f"{error}\nFor all these options, use `stchgat prepare {path} --name NAME`."
+            f"{error}\nFor all these options, use: stchgat prepare {path} --name NAME"
         ) from error
-    logger.info("\n".join(summary.lines))
+    logger.info("\n".join(summary))
     return split

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from typing import Any
 from uuid import uuid4
 
 from recbole_stchgat.errors import UserError
+
+_SCRATCH = re.compile(r"\.(?P<target>.+)\.[0-9a-f]{8}\.(?P<kind>part|old)")
 
 
 @contextmanager
@@ -22,16 +25,33 @@ def atomic(target: Path) -> Iterator[Path]:
         yield scratch
         _replace(scratch, target)
     except OSError as error:
-        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        cure = (
-            "Free some space" if is_full else "Choose an --output or --data_path that is writable"
-        )
-        raise UserError(f"Cannot write {target}: {error.strerror or error}. {cure}.") from error
+        raise write_failure(target, error) from error
     finally:
-        if scratch.is_dir():
-            shutil.rmtree(scratch)
-        elif scratch.exists():
-            scratch.unlink()
+        _remove(scratch)
+
+
+def write_failure(target: Path | str, error: OSError) -> UserError:
+    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    cure = "Free some space" if is_full else "Choose a place that you can write in"
+    return UserError(f"Cannot write {target}: {error.strerror or error}. {cure}.")
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Finish what `atomic` was doing in `folder` when its process was killed."""
+    for path in folder.glob(".*"):
+        if found := _SCRATCH.fullmatch(path.name):
+            target = path.with_name(found["target"])
+            if found["kind"] == "old" and not target.exists():
+                path.rename(target)
+            else:
+                _remove(path)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    elif path.exists():
+        path.unlink()
 
 
 def nearest_existing(path: Path) -> Path:
@@ -39,11 +59,13 @@ def nearest_existing(path: Path) -> Path:
     return next(place for place in (path, *path.parents) if os.access(place, os.F_OK))
 
 
-def refuse_unwritable(folder: Path, option: str) -> None:
+def refuse_unwritable(folder: Path, argument: str) -> None:
     """Before long work whose result goes into `folder`, which need not exist yet."""
     start = nearest_existing(folder)
     if not (start.is_dir() and os.access(start, os.W_OK | os.X_OK)):
-        raise UserError(f"{start} is not a folder that you can write in. Choose another {option}.")
+        raise UserError(
+            f"{start} is not a folder that you can write in. Choose another `{argument}`."
+        )
 
 
 def _replace(scratch: Path, target: Path) -> None:

@@ -12,7 +12,7 @@ from recbole_stchgat.storage.archive import Archive
 from recbole_stchgat.storage.dataset_names import PREPARED, atomic_file
 from recbole_stchgat.storage.files import atomic
 
-_ARCHIVE = Archive("dataset", 1, "data set", "Run `stchgat prepare` again, with --overwrite.")
+_ARCHIVE = Archive("dataset", 2, "data set", "Prepare it again, with `overwrite=True`.")
 
 
 def save_split(folder: Path, split: Split, summary: list[str]) -> None:
@@ -20,13 +20,17 @@ def save_split(folder: Path, split: Split, summary: list[str]) -> None:
     arrays = split.train.to_arrays("train") | split.test.to_arrays("test")
     with atomic(atomic_file(folder)) as inter, atomic(folder / PREPARED) as prepared:
         _write_atomic_file(inter, split)
-        _ARCHIVE.write(prepared, {"account": summary, "items": split.tokens}, arrays)
+        _ARCHIVE.write(
+            prepared,
+            {"account": summary, "items": split.tokens, "log_options": dict(split.log_options)},
+            arrays,
+        )
 
 
 def read_split(folder: Path) -> Split:
     facts, arrays = _ARCHIVE.read(folder / PREPARED)
     train, test = (Sessions.from_arrays(arrays, part) for part in ("train", "test"))
-    return Split(train, test, facts["items"])
+    return Split(train, test, facts["items"], facts.get("log_options", {}))  # format 1 has none
 
 
 def _write_atomic_file(path: Path, split: Split) -> None:

@@ -9,30 +9,29 @@ from recbole.utils import InputType
 
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.evaluation.processes import ProcessGroup
-
-_SMALLEST_BATCH = 32
+from recbole_stchgat.settings.settings import Settings
 
 
 class Batches:
     """Stands in for RecBole's loader, which passes every row through a Python list.
 
-    Each member of the group takes its own part of every batch.
+    Each process takes its own part of every batch.
     """
 
     def __init__(self, dataset: SessionDataset, group: ProcessGroup) -> None:
         self.dataset = dataset
         self.group = group
-        self.config = config = dataset.config
-        for_small_data = max(_SMALLEST_BATCH, len(dataset) // config["min_steps_per_epoch"])
-        self.size = min(config["train_batch_size"], for_small_data)
+        self.config = dataset.config
+        self.settings: Settings = dataset.config.settings
+        self.size = self.settings.training.train_batch_size
 
     def __len__(self) -> int:
         return -(-len(self.dataset) // self.size)
 
     def epoch(self, number: int) -> Iterator[Interaction]:
         order = np.arange(len(self.dataset))
-        if self.config["shuffle"]:
-            np.random.default_rng([self.config["seed"], number]).shuffle(order)
+        if self.settings.training.shuffle:
+            np.random.default_rng([self.settings.protocol.seed, number]).shuffle(order)
         # Of equal size: a last batch of a few rows would take a full step on a noisy gradient.
         for rows in np.array_split(order, len(self)):
             own = np.resize(rows, max(len(rows), self.group.size))[

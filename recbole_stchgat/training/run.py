@@ -1,70 +1,49 @@
-"""One run, from settings to `result.json`."""
+"""One run, from its checked settings to the files in its folder."""
 
+import logging
 import platform
-from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
 from importlib.metadata import version
-from os import PathLike
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 from recbole_stchgat import __version__
-from recbole_stchgat.errors import Interrupted, UserError, explaining_permissions
-from recbole_stchgat.evaluation.processes import ProcessGroup, join_processes
+from recbole_stchgat.errors import Interrupted
+from recbole_stchgat.evaluation.frozen import Evaluation
+from recbole_stchgat.evaluation.processes import join_processes
 from recbole_stchgat.models.config import RunConfig
-from recbole_stchgat.models.hardware import cpu_threads, keep_freed_memory, peak_rss_mb
-from recbole_stchgat.models.registry import caveat
+from recbole_stchgat.models.hardware import computing_on
+from recbole_stchgat.models.memory import keep_freed_memory, peak_rss_mb
 from recbole_stchgat.storage.datasets import load_split
-from recbole_stchgat.storage.files import nearest_existing
-from recbole_stchgat.storage.models import save_model
+from recbole_stchgat.storage.models import SavedModel
+from recbole_stchgat.storage.ranks import save_ranks
+from recbole_stchgat.storage.topics import cached_categories
 from recbole_stchgat.training import output as out
-from recbole_stchgat.training.protocol import Choice, Protocol
-from recbole_stchgat.training.request import DEFAULT_DATASET, Request
+from recbole_stchgat.training.protocol import Protocol, Validation
+from recbole_stchgat.training.schedule import sized_for
+from recbole_stchgat.training.spec import RunSpec
 
-RESULT_FORMAT = 1
-
-
-@explaining_permissions()
-def run(
-    dataset: str = DEFAULT_DATASET,
-    model: str | type = "STCHGAT",
-    *,
-    preset: str | None = None,
-    config_files: Sequence[str | PathLike[str]] = (),
-    config_dict: Mapping[str, Any] | None = None,
-    output: str | PathLike[str] | None = None,
-    stage: str = "test",
-    overwrite: bool = False,
-) -> dict[str, Any]:
-    """Train and evaluate a model as `stchgat train` does, and return what `result.json` holds.
-
-    If `output` holds an unfinished run with the same settings and data, that run is resumed.
-    Anything that the caller can mend raises `UserError`.
-    """
-    return execute_run(
-        Request.checked(dataset, model, preset, config_files, config_dict, output, stage, overwrite)
-    )
+logger = logging.getLogger(__name__)
+RESULT_FORMAT = 2
 
 
-def execute_run(request: Request) -> dict[str, Any]:
-    started = perf_counter()
+def execute_run(spec: RunSpec, output: Path | None, overwrite: bool) -> dict[str, Any]:
+    """Returns what `result.json` holds."""
+    started, settings = perf_counter(), spec.settings
     keep_freed_memory()
-    config = RunConfig(request.model, request.dataset, request.settings)
-    with cpu_threads(config["threads"]), join_processes(config["device"]) as group:
-        split = load_split(request.dataset, request.settings)
-        identity = request.identity(split.fingerprint)
-        loading = perf_counter() - started
-        existed = nearest_existing(request.output or out.DEFAULT_PARENT)
-        folder = group.on_main(lambda: out.claim(request.output, identity, request.overwrite))
-        cache = Path(request.settings["data_path"]) / ".topics"
-        protocol = Protocol(config, split, group, folder / out.UNFINISHED, cache)
+    split = load_split(spec.dataset, settings.data)
+    config = RunConfig(sized_for(settings, split.train), spec.dataset)
+    device, loading = config["device"], perf_counter() - started
+    with computing_on(device, settings), join_processes(device) as group, ExitStack() as stack:
+        directory = out.prepare_output_dir(output, spec.identity(split.fingerprint), overwrite)
+        folder = group.on_main(lambda: stack.enter_context(directory))
+        topics = partial(cached_categories, folder=Path(settings.data.data_path) / ".topics")
+        protocol = Protocol(config, split, group, folder / out.UNFINISHED, topics)
         protocol.seconds["prepare"] += loading
         try:
-            return _follow(protocol, request, group, folder, started)
-        except UserError:
-            if group.is_main:
-                out.give_up(folder, existed)
-            raise
+            return _follow(protocol, spec, folder, started)
         except KeyboardInterrupt:
             raise Interrupted(
                 f"Interrupted. To resume from the last finished epoch, repeat the command; "
@@ -72,58 +51,59 @@ def execute_run(request: Request) -> dict[str, Any]:
             ) from None
 
 
-def _follow(
-    protocol: Protocol, request: Request, group: ProcessGroup, folder: Path, started: float
-) -> dict[str, Any]:
-    split, settings, test = protocol.split, request.settings, None
-    choice = protocol.validate()
-    if request.stage == "deploy":
-        protocol.refit(split.train.followed_by(split.test).in_order(), choice.epochs)
-    elif request.stage == "test":
-        if settings["refit"]:
-            protocol.refit(split.train, choice.epochs)
-        test = protocol.test(choice.head)
+def _follow(protocol: Protocol, spec: RunSpec, folder: Path, started: float) -> dict[str, Any]:
+    split, validation = protocol.split, protocol.validate()
+    if spec.stage == "deploy":
+        protocol.refit(split.train.followed_by(split.test).in_order(), validation.epochs)
+    elif spec.stage == "test" and spec.settings.protocol.refit:
+        protocol.refit(split.train, validation.epochs)
+    scorer = protocol.scorer(validation.ranker)
+    test = protocol.test(scorer) if spec.stage == "test" else None
 
     def store() -> dict[str, Any]:
-        save_model(folder / out.MODEL, protocol.model, protocol.train, choice.head, settings)
-        (test or choice.valid).rankings.write(folder / out.RANKS)
-        result = {
-            "format": RESULT_FORMAT,
-            "model": request.model,
-            "label": request.model + caveat(request.model, split.train.has_times),
-            "dataset": request.dataset,
-            "seed": settings["seed"],
-            "stage": request.stage,
-            "output": str(folder),
-            "test": test and test.final,
-            "test_network": test and test.network,
-            "unknown_test_targets": test and test.unknown_targets,
-            **_facts(protocol, choice),
-        }
+        SavedModel.of(scorer, split.log_options).write(folder / out.MODEL)
+        save_ranks(folder / out.RANKS, (test or validation.evaluation).ranks)
+        result = _result(protocol, spec, validation, test)
+        result["output"] = str(folder)
         result["seconds"]["total"] = perf_counter() - started
-        out.finish(folder, {"model": request.model} | settings, result)
+        out.finish(folder, protocol.settings, result)
         return result
 
-    return group.on_main(store)
+    result = protocol.group.on_main(store)
+    if unread := [key for key in result["unread_settings"] if key in spec.settings.changes()]:
+        logger.warning("%s never read %s.", spec.model.name, ", ".join(unread))
+    return result
 
 
-def _facts(protocol: Protocol, choice: Choice) -> dict[str, Any]:
-    train, valid, test = protocol.split.train, protocol.slices.valid, protocol.split.test
+def _result(
+    protocol: Protocol, spec: RunSpec, validation: Validation, test: Evaluation | None
+) -> dict[str, Any]:
+    split, valid = protocol.split, validation.evaluation
     libraries = ("recbole", "torch", "numpy", "scikit-learn")
     return {
-        "valid": choice.valid.final,
-        "valid_network": choice.valid.network,
-        "unknown_valid_targets": choice.valid.unknown_targets,
-        "reranked": choice.head is not None,
-        "best_epoch": choice.epochs,
-        "curve": choice.curve,
+        "format": RESULT_FORMAT,
+        "model": spec.model.name,
+        "label": spec.model.label(split.train.has_times),
+        "dataset": spec.dataset,
+        "seed": spec.settings.protocol.seed,
+        "stage": spec.stage,
+        "test": test and test.final,
+        "test_network": test and test.network,
+        "unknown_test_targets": test and test.unknown_targets,
+        "valid": valid.final,
+        "valid_network": valid.network,
+        "unknown_valid_targets": valid.unknown_targets,
+        "reranked": validation.ranker is not None,
+        "best_epoch": validation.epochs,
+        "curve": validation.curve,
         "prefixes": {
-            "train": train.prefix_count - valid.prefix_count,
-            "valid": valid.prefix_count,
-            "test": test.prefix_count,
+            "train": split.train.prefix_count - protocol.slices.valid.prefix_count,
+            "valid": protocol.slices.valid.prefix_count,
+            "test": split.test.prefix_count,
         },
         "items": protocol.train.item_num - 1,
         "parameters": sum(weight.numel() for weight in protocol.model.parameters()),
+        "unread_settings": protocol.config.unread_settings(),
         "device": str(protocol.config["device"]),
         "peak_rss_mb": round(peak_rss_mb()),
         "versions": {"recbole-stchgat": __version__, "python": platform.python_version()}

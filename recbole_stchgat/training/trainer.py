@@ -1,8 +1,9 @@
-"""RecBole's Trainer on the fast path, with a checkpoint after every epoch."""
+"""RecBole's Trainer on the fast path, with an optional checkpoint after every epoch."""
 
 import io
 import logging
 import math
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -18,6 +19,8 @@ from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.evaluation.frozen import Evaluation, Metrics, evaluate
 from recbole_stchgat.evaluation.processes import ProcessGroup
+from recbole_stchgat.models.config import RunConfig
+from recbole_stchgat.models.contract import SessionModel
 from recbole_stchgat.ranking.scorer import Scorer
 from recbole_stchgat.storage.files import write_bytes
 from recbole_stchgat.training.batches import Batches
@@ -48,20 +51,26 @@ class Trainer(recbole.trainer.Trainer):
     """RecBole's `fit` runs the epochs and the early stopping; the epochs themselves are ours."""
 
     def __init__(
-        self, config: Any, model: Any, group: ProcessGroup, checkpoint: Path, label: str
+        self,
+        config: RunConfig,
+        model: SessionModel,
+        group: ProcessGroup,
+        checkpoint: Path | None,
+        label: str,
     ) -> None:
         # Not `super().__init__`, which makes folders outside the run's own.
         self.config, self.model, self.group = config, model, group
+        self.settings, self.training = config.settings, config.settings.training
         self.checkpoint, self.label = checkpoint, label
         self.logger = logging.getLogger(__name__)
         self.tensorboard, self.wandblogger = _NoBoard(), WandbLogger(config)
         self.eval_collector = Collector(config)
         self.take_step = TrainingStep(config, model, group)
         self.eval_step = min(
-            config["eval_step"], config["epochs"] if self.take_step.optimisers else 1
+            self.training.eval_step, self.training.epochs if self.take_step.optimisers else 1
         )
-        self.stopping_step = config["stopping_step"]
-        self.valid_metric, self.valid_metric_bigger = config["valid_metric"].lower(), True
+        self.stopping_step = self.training.stopping_step
+        self.valid_metric, self.valid_metric_bigger = self.settings.evaluation.valid_metric, True
         self.train_loss_dict: dict[int, float] = {}
         self.start_epoch = self.cur_step = self.best_epochs = 0
         self.best_valid_score = -math.inf
@@ -74,7 +83,7 @@ class Trainer(recbole.trainer.Trainer):
     def learn(self, train: SessionDataset, valid: SessionDataset | None, epochs: int) -> None:
         """Go on from any checkpoint. With `valid`, end on the best epoch's weights.
 
-        The rate follows the schedule of `config["epochs"]`, so that fewer `epochs` retrace the
+        The rate follows the schedule of the setting `epochs`, so that fewer `epochs` retrace the
         start of a longer run.
         """
         finished = self._resume()
@@ -91,17 +100,21 @@ class Trainer(recbole.trainer.Trainer):
         if not self.take_step.optimisers:
             self.curve.append({"loss": 0.0, "seconds": 0.0})
             return 0.0
-        config, steps = self.config, len(train_data)
+        protocol, steps = self.settings.protocol, len(train_data)
         # Seeded by epoch, so that a resumed run draws what an unbroken one would.
-        seed = np.random.SeedSequence([config["seed"], epoch_idx, self.group.rank])
-        init_seed(int(seed.generate_state(1)[0]), config["reproducibility"])
+        seed = np.random.SeedSequence([protocol.seed, epoch_idx, self.group.rank])
+        init_seed(int(seed.generate_state(1)[0]), protocol.reproducibility)
         label = f"{self.label} {epoch_idx + 1}/{self.epochs}"
-        quiet = not (config["show_progress"] and self.group.is_main)
-        schedule = steps * config["epochs"], config["warmup_steps"], config["linear_decay"]
-        cut = 0.1 ** (epoch_idx // (config["rate_cut_epochs"] or math.inf))
+        quiet = not (self.settings.hardware.show_progress and self.group.is_main)
+        schedule = (
+            steps * self.training.epochs,
+            self.training.warmup_steps,
+            self.training.linear_decay,
+        )
+        cut = 0.1 ** (epoch_idx // (self.training.rate_cut_epochs or math.inf))
 
         self.model.train()
-        started, total = perf_counter(), torch.zeros((), device=config["device"])
+        started, total = perf_counter(), torch.zeros((), device=self.config["device"])
         batches = tqdm(
             train_data.epoch(epoch_idx), label, steps, leave=False, disable=quiet or None
         )
@@ -113,7 +126,7 @@ class Trainer(recbole.trainer.Trainer):
         loss, seconds = total.item() / steps, perf_counter() - started
         self.curve.append({"loss": loss, "seconds": seconds})
         self.logger.info(
-            "%s: loss %.*f, %.1f s", label, config["loss_decimal_place"], loss, seconds
+            "%s: loss %.*f, %.1f s", label, self.training.loss_decimal_place, loss, seconds
         )
         return loss
 
@@ -121,7 +134,7 @@ class Trainer(recbole.trainer.Trainer):
         if not all(self.group.gather(bool(loss.isfinite()))):
             raise UserError(
                 f"The training loss became NaN or infinite in epoch {len(self.curve) + 1}. Lower "
-                f"learning_rate (now {self.config['learning_rate']}), or set clip_grad_norm."
+                f"learning_rate (now {self.training.learning_rate}), or set clip_grad_norm."
             )
 
     def evaluate(self, eval_data: SessionDataset, **_: Any) -> Metrics:
@@ -148,16 +161,17 @@ class Trainer(recbole.trainer.Trainer):
         self.best_weights = {k: v.to("cpu", copy=True) for k, v in self.model.state_dict().items()}
 
     def _save_progress(self, finished: bool) -> None:
-        def write() -> None:
+        def write(checkpoint: Path) -> None:
             state = {name: getattr(self, name) for name in _PROGRESS} | {
                 "finished": finished,
                 "weights": self.model.state_dict(),
                 "optimisers": [optimiser.state_dict() for optimiser in self.take_step.optimisers],
             }
             torch.save(state, buffer := io.BytesIO())
-            write_bytes(self.checkpoint, buffer.getvalue())
+            write_bytes(checkpoint, buffer.getvalue())
 
-        self.group.on_main(write)
+        if self.checkpoint is not None:
+            self.group.on_main(partial(write, self.checkpoint))
 
     def _resume(self) -> bool:
         """Take up the checkpoint's state, and say whether training had finished."""
@@ -174,7 +188,7 @@ class Trainer(recbole.trainer.Trainer):
         return bool(state["finished"])
 
     def _read_checkpoint(self) -> dict[str, Any] | None:
-        if not self.checkpoint.exists():
+        if self.checkpoint is None or not self.checkpoint.exists():
             return None
         try:
             return torch.load(self.checkpoint, map_location="cpu", weights_only=True)

@@ -69,10 +69,10 @@ def test_an_unwritable_output_is_refused_before_the_model_is_read(capsys):
 
 
 def test_a_folder_that_may_not_be_entered(monkeypatch, capsys):
-    def refuse(folder, _):  # permissions do not bind root, who may be running the tests
-        raise PermissionError(13, "Permission denied", str(folder))
+    def refuse(path):  # permissions do not bind root, who may be running the tests
+        raise PermissionError(13, "Permission denied", str(path.parent))
 
-    monkeypatch.setattr(Path, "glob", refuse)
+    monkeypatch.setattr(Path, "exists", refuse)
     assert stchgat("recommend", "private", "--items", "a") == 2
     assert "No permission for private." in capsys.readouterr().err
 

@@ -4,9 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recbole_stchgat.data import categories
-from recbole_stchgat.data.categories import NO_CATEGORY, TopicSettings, cached_categories
+from recbole_stchgat.data.categories import NO_CATEGORY, TopicSettings
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.data.split import Split
+from recbole_stchgat.storage import topics
+from recbole_stchgat.storage.topics import cached_categories
 from tests.support import make_dataset, random_sessions
 
 sessions = st.lists(st.lists(st.integers(1, 8), min_size=2, max_size=7), min_size=1, max_size=5)
@@ -58,7 +60,7 @@ def test_topics_find_separate_groups_of_items():
 )
 def test_cached_topics_are_reused_but_never_stale(seed, settings, fits, tmp_path, monkeypatch):
     calls, fit = [], categories.fit_categories
-    monkeypatch.setattr(categories, "fit_categories", lambda *a: calls.append(a) or fit(*a))
+    monkeypatch.setattr(topics, "fit_categories", lambda *a: calls.append(a) or fit(*a))
     cached_categories(random_sessions(40, 20), 20, TopicSettings(3, 2, None), tmp_path)
     second = cached_categories(random_sessions(40, 20, seed), 20, settings, tmp_path)
     assert len(calls) == fits

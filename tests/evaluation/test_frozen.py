@@ -19,15 +19,13 @@ from tests.support import make_dataset
 class Table(torch.nn.Module):
     """Looks its scores up by the prefix's first item."""
 
-    def __init__(self, scores):
+    def __init__(self, scores, device):
         super().__init__()
-        self.scores = torch.as_tensor(scores, dtype=torch.float32)
+        self.scores = torch.as_tensor(scores, dtype=torch.float32, device=device)
 
     def full_sort_predict(self, interaction):
         assert not interaction["item_id"].any(), "a model must not be shown the target"
-        return self.scores[interaction["item_id_list"][:, 0].cpu()].to(
-            interaction["item_id"].device
-        )
+        return self.scores[interaction["item_id_list"][:, 0]]
 
 
 def measure(scores, sessions, device="cpu", **settings):
@@ -36,7 +34,9 @@ def measure(scores, sessions, device="cpu", **settings):
         Sessions.from_lists([[2, 2, 1]]), len(scores[0]), device=device, **settings
     )
     rows = train.later(Sessions.from_lists(sessions), frozen_at=1)
-    return evaluate(Scorer(Table(scores), rows), rows.prefixes, ProcessGroup(), ""), train.config
+    return evaluate(
+        Scorer(Table(scores, device), rows), rows.prefixes, ProcessGroup(), ""
+    ), train.config
 
 
 def test_a_case_worked_by_hand(device):

@@ -3,23 +3,27 @@ from pathlib import Path
 import pytest
 
 from recbole_stchgat.experiments.ablation import ablation
-from recbole_stchgat.experiments.entries import Basis
+from recbole_stchgat.experiments.entries import Experiment
 from tests.experiments.test_compare import records
 from tests.support import QUICK, flags, stchgat
 
 
 @pytest.mark.parametrize("preset", [None, "paper"])
 def test_each_entry_differs_from_the_whole_in_one_setting(preset):
-    whole, *others = ablation(Basis("ml-100k", "test", preset, {}), 3, None)
+    whole, *others = ablation(Experiment("ml-100k", "test", preset, {}), 3, None)
     changed = [
-        [key for key, value in e.request.settings.items() if value != whole.request.settings[key]]
+        [
+            key
+            for key, value in e.spec.settings.values.items()
+            if value != whole.spec.settings.values[key]
+        ]
         for e in others
     ]
     parts = ["spatial", "temporal", "categories", "contrastive", "adaptive_weight"]
     sweeps = ["max_window", "contrastive_weight", "spatial_layers"]
     expected = [f"use_{part}" for part in parts] + ["rerank"] + [k for k in sweeps for _ in "12"]
     assert changed == [[key] for key in expected]
-    assert [len(entry.requests()) for entry in others] == [3] * 6 + [1] * 6
+    assert [len(entry.runs()) for entry in others] == [3] * 6 + [1] * 6
 
 
 def test_it_reports_variants_and_a_sweep(shop):
@@ -35,7 +39,11 @@ def test_it_reports_variants_and_a_sweep(shop):
 
 @pytest.mark.parametrize(
     ("sweep", "message"),
-    [("max_windw=1", "'max_window'"), ("max_window=0", "whole number"), ("eras", "KEY=A,B,C")],
+    [
+        ("max_windw=1", "'max_window'"),
+        ("max_window=0", "greater than or equal to 1"),
+        ("eras", "KEY=A,B,C"),
+    ],
 )
 def test_a_bad_sweep_is_refused(capsys, sweep, message):
     assert stchgat("ablate", "--output", "out", "--sweep", sweep) == 2

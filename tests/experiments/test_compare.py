@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from recbole_stchgat.experiments.comparison import comparison, scoped
-from recbole_stchgat.experiments.entries import Basis
-from recbole_stchgat.experiments.report import findings
+from recbole_stchgat.experiments.entries import Experiment
+from recbole_stchgat.experiments.report import results as findings
 from tests.support import QUICK, flags, stchgat
 
 NAME = "=shop_<b>$x^$ & co"
@@ -104,12 +104,21 @@ def test_failing_models_do_not_lose_the_others(shop, capsys):
     assert [row["source"] for row in records(Path("out/comparison.csv"))] == ["valid"]
 
 
-def test_editing_a_users_model_makes_its_runs_new():
-    Path("edited.py").write_text(FAULTY)
-    request = Basis("ml-100k", "test", None, {}).request("edited.py:Raises", {})
-    before = request.identity("data")
-    Path("edited.py").write_text(FAULTY.replace("own", "own making"))
-    assert request.identity("data") != before
+@pytest.mark.parametrize("edited", ["edited.py", "sizes.py", "lab/layers.py", "lab/late.py"])
+def test_editing_a_users_model_or_what_it_imports_makes_its_runs_new(edited, own_modules):
+    Path("lab").mkdir()
+    Path("edited.py").write_text(f"from sizes import WIDTH\n{FAULTY}")
+    Path("sizes.py").write_text("import lab.layers\nWIDTH = 3")
+    Path("lab/layers.py").write_text("def layer():\n    from . import late")
+    Path("lab/late.py").touch()
+
+    def identity():
+        return Experiment("ml-100k", "test", None, {}).run_of("edited.py:Raises", {}).identity("")
+
+    before = identity()
+    assert identity() == before
+    Path(edited).write_text(Path(edited).read_text() + "\nEDITED = True\n")
+    assert identity() != before
 
 
 def test_a_killed_comparison_resumes(compared, tmp_path):
@@ -143,15 +152,18 @@ def test_published_figures_are_marked_and_need_the_same_counts(compared, monkeyp
     more = ["--models", f"{MODELS},NARM", "--finished-only"]
     assert stchgat(*compared[1], "--output", tmp_path, *more) == 0
     text = (tmp_path / "comparison.md").read_text()
-    assert "| Rival (published: its paper) |  |  |  |  | 50.00 | 20.00 |" in text
+    text = re.sub(" +", " ", text)
+    assert "| Rival (published: its paper) | | | | | 50.00 | 20.00 |" in text
     assert "Other" not in text and "| NARM, seed 2020 | Not run yet. |" in text
 
 
 def test_a_switch_goes_to_the_models_that_can_take_it():
-    basis = Basis("ml-100k", "test", None, {"recipe": "true", "rerank": "true", "negatives": "9"})
+    basis = Experiment(
+        "ml-100k", "test", None, {"recipe": "true", "rerank": "true", "negatives": "9"}
+    )
     entries = comparison(basis, ["STCHGAT+paper", "GRU4Rec", "FPMC", "VSKNN"], 1)
     keys = ("recipe", "negatives", "rerank", "spatial_layers")
-    assert [[entry.request.settings.get(key) for key in keys] for entry in entries] == [
+    assert [[entry.spec.settings.values.get(key) for key in keys] for entry in entries] == [
         [None, 9, True, 3],
         [True, 9, True, None],
         [None, None, True, None],
@@ -168,28 +180,30 @@ def test_a_switch_goes_to_the_models_that_can_take_it():
     ],
 )
 def test_a_network_has_one_row_and_learns_from_what_the_others_do(stage, models, expected):
-    entries = comparison(Basis("ml-100k", stage, None, {}), models, 1)
-    assert [(e.request.settings["rerank"], e.shows_network) for e in entries] == expected
+    entries = comparison(Experiment("ml-100k", stage, None, {}), models, 1)
+    assert [(e.spec.settings.values["rerank"], e.shows_network) for e in entries] == expected
 
 
 def test_a_file_tuned_with_the_recipe_leaves_the_stock_model_alone():
-    basis = Basis(
+    basis = Experiment(
         "ml-100k", "test", None, scoped({"model": "SRGNN", "recipe": True, "step": 2}, [])
     )
-    changes = [entry.request.changes() for entry in comparison(basis, ["SRGNN", "SRGNN+recipe"], 1)]
+    changes = [
+        entry.spec.settings.changes() for entry in comparison(basis, ["SRGNN", "SRGNN+recipe"], 1)
+    ]
     assert changes == [{}, {"recipe": True, "step": 2}]
 
 
 def test_every_model_gets_the_embedding_size_under_its_own_name():
-    basis = Basis("ml-100k", "test", None, {"embedding_size": 32})
-    transformer, gru = (e.request.settings for e in comparison(basis, ["SASRec", "GRU4Rec"], 1))
+    basis = Experiment("ml-100k", "test", None, {"embedding_size": 32})
+    transformer, gru = (e.spec.settings.values for e in comparison(basis, ["SASRec", "GRU4Rec"], 1))
     assert (transformer["hidden_size"], gru["embedding_size"], gru["hidden_size"]) == (32, 32, 128)
 
 
 def test_a_file_that_names_its_model_is_for_that_model_alone():
     file = {"model": "stamp", "learning_rate": 0.5, "epochs": 9}
-    basis = Basis("ml-100k", "test", None, scoped(file, ["epochs"]) | {"epochs": 2})
-    changes = [entry.request.changes() for entry in comparison(basis, ["NARM", "STAMP"], 1)]
+    basis = Experiment("ml-100k", "test", None, scoped(file, ["epochs"]) | {"epochs": 2})
+    changes = [entry.spec.settings.changes() for entry in comparison(basis, ["NARM", "STAMP"], 1)]
     assert changes == [{"epochs": 2}, {"epochs": 2, "learning_rate": 0.5}]
 
 
@@ -204,7 +218,7 @@ def test_a_file_that_names_its_model_is_for_that_model_alone():
         (["--models", "STAMP,Pop", "--epoch=1"], "Did you mean 'epochs'"),
         (["--models", "STAMP", "--NARM.epochs=1"], "not among --models"),
         (["--models", "STAMP,Pop", "--Pop.test_days=3"], "differ in test_days"),
-        (["--models", "STAMP", "--STAMP.seeds=0"], "seeds must be"),
+        (["--models", "STAMP", "--STAMP.seeds=0"], "--seeds must be"),
         (["--models", "STAMP", "--preset", "paper"], "is for STCHGAT"),
     ],
 )

@@ -36,8 +36,8 @@ def test_html_shows_a_name_and_gains_no_element(name):
 
 @given(NAMES)
 def test_markdown_has_no_sign_unescaped(name):
-    cell = as_markdown(table(name)).splitlines()[4].removeprefix("| ").removesuffix(" | 1 |")
-    assert re.sub(r"\\(.)", r"\1", cell) == name
+    cell = as_markdown(table(name)).splitlines()[4].removeprefix("| ").rpartition(" | ")[0].strip()
+    assert re.sub(r"\\(.)", r"\1", cell) == name.strip()
     assert not re.search(r"[|<*`\[$&]|\b_|_\b", re.sub(r"\\.", ".", cell))
 
 

@@ -4,14 +4,14 @@ from pathlib import Path
 import pytest
 from recbole.trainer import HyperTuning
 
-from recbole_stchgat import UserError, run
-from recbole_stchgat.experiments.entries import Basis
+from recbole_stchgat import UserError, run, tune
+from recbole_stchgat.experiments.entries import Experiment
 from recbole_stchgat.experiments.objective import as_objective
 from recbole_stchgat.experiments.plan import ALGORITHMS, Plan
 from recbole_stchgat.experiments.search import Search
 from recbole_stchgat.experiments.space import Dimension, read_space
 from tests.experiments.test_compare import records, results
-from tests.support import TRAINABLE, code_blocks, stchgat
+from tests.support import TRAINABLE, code_blocks, model_class, stchgat
 
 
 def search(space, algorithm, count, seed=0):
@@ -86,7 +86,7 @@ def test_a_bad_space_is_refused(line, message):
     Path("p").write_text(line)
     with pytest.raises(UserError, match=message):
         Plan.checked(
-            Basis("ml-100k", "test", None, {}).request("STAMP", {}), Path("p"), "exhaustive", 5
+            Experiment("ml-100k", "test", None, {}).run_of("STAMP", {}), Path("p"), "exhaustive", 5
         )
     assert not Path("made").exists()
 
@@ -94,7 +94,9 @@ def test_a_bad_space_is_refused(line, message):
 @pytest.mark.parametrize("model", sorted(set(TRAINABLE) - {"Pop"}))
 def test_every_model_has_a_default_space(model):
     assert (
-        Plan.checked(Basis("ml-100k", "test", None, {}).request(model, {}), None, "bayes", 5).trials
+        Plan.checked(
+            Experiment("ml-100k", "test", None, {}).run_of(model, {}), None, "bayes", 5
+        ).trials
         == 5
     )
 
@@ -135,3 +137,56 @@ def test_the_objective_function_in_the_script_of_the_docs(shop):
     exec(code_blocks("experiments.md", "python")[0].replace("max_evals=20", "max_evals=2"), scope)
     assert scope["tuning"].best_score > 0.1
     assert sorted(path.name for path in Path().iterdir()) == ["fixed.yaml", "space.hyper"]
+
+
+def plan_for(model, lines=None, has_times=True, **settings):
+    if lines:
+        Path("p").write_text(lines)
+    spec = Experiment("ml-100k", "test", None, settings).run_of(model, {})
+    return Plan.checked(spec, lines and Path("p"), "bayes", 5, has_times)
+
+
+def test_the_default_space_leaves_out_what_has_no_effect():
+    whole = plan_for("STCHGAT").space.keys()
+    ablated = plan_for("STCHGAT", use_spatial=False, use_adaptive_weight=False).space
+    assert whole - ablated.keys() == {"max_window", "contrastive_weight", "gamma"}
+    untimed = plan_for("STAN", has_times=False).space
+    assert plan_for("STAN").space.keys() - untimed.keys() == {"session_decay_days"}
+    with pytest.raises(UserError, match="Pop has nothing to tune"):
+        plan_for("Pop")
+
+
+@pytest.mark.parametrize(
+    ("model", "line", "settings", "reason"),
+    [
+        ("STCHGAT", "gamma choice [0, 1]", {"use_adaptive_weight": False}, "weight is false"),
+        ("STAMP", "rerank_candidates choice [5, 9]", {}, "rerank is false"),
+        ("STAMP", "eval_batch_size choice [5, 9]", {}, "does not change"),
+        ("GCSAN", "reg_weight choice [0.1, 1]", {"recipe": True}, "the recipe replaces"),
+        ("STAN", "learning_rate choice [0.1, 1]", {}, "no weights"),
+    ],
+)
+def test_a_given_space_may_not_have_it_either(model, line, settings, reason):
+    with pytest.raises(UserError, match=f"has no effect, since .*{reason}"):
+        plan_for(model, line, **settings)
+
+
+def test_a_setting_may_be_searched_together_with_its_switch():
+    lines = "rerank choice [true, false]\nrerank_candidates choice [5, 9]"
+    assert plan_for("STAMP", lines).trials == 4
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("spare choice [1, 2]", "never read spare"), ("ignored choice [1, 2]", "no winner")],
+)
+def test_no_winner_is_named_among_trials_that_cannot_differ(line, message, shop):
+    class Idle(model_class("Pop")):
+        def __init__(self, config, dataset):
+            super().__init__(config, dataset)
+            self.ignored = config["ignored"]
+
+    Path("p").write_text(line)
+    with pytest.raises(UserError, match=message):
+        tune("shop", Idle, output="out", params_file="p", config_dict={"data_path": shop})
+    assert not Path("out/best.yaml").exists()

@@ -31,7 +31,7 @@ class Reference:
 
     def embedding(self, item):
         vector = self.model.items.embedding.weight[item]
-        return vector if self.settings.cosine_scale is None else vector / vector.norm()
+        return vector if self.model.recipe.cosine_scale is None else vector / vector.norm()
 
     def spatial(self, clicks, h):
         settings, h = self.settings, dict(h)
@@ -121,13 +121,13 @@ class Reference:
             spatial[item] + settings.temporal_weight * temporal[item] for item in clicks
         ]  # [12]
         s = self.readout(fused, times)
-        if settings.cosine_scale is not None:
-            s = settings.cosine_scale * s / s.norm()
-        if settings.eras:
+        if self.model.recipe.cosine_scale is not None:
+            s = self.model.recipe.cosine_scale * s / s.norm()
+        if self.model.recipe.eras:
             moment = sum(at[-1] < began for _, at in self.past) / len(self.past)
             for era, vector in enumerate(self.model.eras.vectors):
-                share = max(0, 1 - abs(moment * (settings.eras - 1) - era))
-                s = s + settings.era_weight * share * vector / vector.norm()
+                share = max(0, 1 - abs(moment * (self.model.recipe.eras - 1) - era))
+                s = s + self.model.recipe.era_weight * share * vector / vector.norm()
         counts = Counter(item for items, _ in self.past for item in items)
         favourites = sorted(counts, key=lambda item: (-counts[item], item))
         if (last := clicks[-1]) in favourites[: settings.successor_items]:

@@ -7,10 +7,8 @@ import torch
 from recbole_stchgat import Recommender, run
 from recbole_stchgat.evaluation.frozen import evaluate
 from recbole_stchgat.evaluation.processes import ProcessGroup
-from recbole_stchgat.models.defaults import model_defaults
-from recbole_stchgat.models.registry import TAKE_RECIPE
 from recbole_stchgat.storage.prepared import read_split
-from tests.support import QUICK, TRAINABLE, shop_log, stchgat
+from tests.support import QUICK, TAKE_RECIPE, TRAINABLE, gather_settings, shop_log, stchgat
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +22,7 @@ def small_shop(tmp_path_factory):
 @pytest.fixture(scope="module", params=[*TRAINABLE, *(f"{name}+recipe" for name in TAKE_RECIPE)])
 def fitted(request, small_shop, tmp_path_factory):
     model, recipe, _ = request.param.partition("+")
-    known = model_defaults(model, bool(recipe))
+    known = gather_settings(model, overrides={"recipe": True} if recipe else {})
     settings = {key: value for key, value in QUICK.items() if key in known}
     settings |= {"data_path": small_shop, "MAX_ITEM_LIST_LENGTH": 8, "learning_rate": 0.01}
     settings |= {"refit": False, "min_steps_per_epoch": 10}

@@ -86,7 +86,7 @@ def test_loss_and_gradients(case, device):
     negatives = model.sampler and model.sampler()
     nodes = sum(len(set(clicks[-LIMIT:])) for clicks, _, _ in rows)
     ones = torch.ones(nodes, SIZE, dtype=torch.float64, device=device)
-    masks = iter(dropout(ones, model.settings.input_dropout))
+    masks = iter(dropout(ones, model.recipe.input_dropout))
     shuffles = [torch.randperm(size, device=device) for size in (len(rows), SIZE)]
     expected = reference.loss(rows, negatives, masks, shuffles)
 

@@ -92,7 +92,7 @@ def test_times_may_be_dates_or_seconds(recommender):
         ({"items": {"p1", "p2"}}, "a list of item ids"),
         ({"items": [1.5]}, "text or a whole number"),
         ({"items": SESSION, "deny": "p10"}, "a list of item ids"),
-        ({"items": SESSION, "k": 0}, "k must be"),
+        ({"items": SESSION, "k": 0}, "`k` must be"),
         ({"items": SESSION, "times": [1, 2]}, "one time for each click"),
         ({"items": SESSION, "times": [3, 2, 1]}, "oldest first"),
         ({"items": ["p1"], "times": [1.7e12]}, "not milliseconds"),

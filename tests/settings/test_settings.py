@@ -8,8 +8,8 @@ import pytest
 
 from recbole_stchgat.models.config import RunConfig
 from recbole_stchgat.settings.properties import PROPERTIES
-from recbole_stchgat.training.settings import gather_settings
-from tests.support import stchgat
+from recbole_stchgat.training.spec import training_settings
+from tests.support import gather_settings, stchgat
 
 
 @pytest.mark.parametrize(
@@ -17,13 +17,13 @@ from tests.support import stchgat
     [
         ("--epoch=1", "Did you mean 'epochs'"),
         ("--learning-rat=1", "Did you mean 'learning_rate'"),
-        ("--epochs=0", "epochs must be a whole number from 1"),
+        ("--epochs=0", "epochs must be greater than or equal to 1"),
         ("--epochs=1.5", "epochs must be a whole number"),
         ("--epochs", "--KEY=VALUE"),
-        ("--learning_rate=.nan", "above 0"),
-        ("--input_dropout=1", "below 1"),
+        ("--learning_rate=.nan", "must be a finite number"),
+        ("--input_dropout=1", "must be less than 1"),
         ("--use_spatial=maybe", "true or false"),
-        ("--neighbour_vectors=mean", "one of attention, table"),
+        ("--neighbour_vectors=mean", "'attention' or 'table'"),
         ("--valid_metric=MRR@5", "do not measure"),
         ("--metrics=[ItemCoverage]", "one of hit"),
         ("--eval_args={mode:uni100}", "no effect here"),
@@ -56,8 +56,8 @@ def test_the_command_line_beats_files_and_files_beat_the_preset():
 def test_a_run_takes_nothing_from_its_host_program(monkeypatch):
     monkeypatch.setattr(sys, "argv", ["host", "--epochs=77"])
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
-    settings = gather_settings("STCHGAT", overrides={"epochs": 2, "data_path": "1+1"})
-    config = RunConfig("STCHGAT", "x", settings)
+    settings = training_settings("STCHGAT", None, (), {"epochs": 2, "data_path": "1+1"})
+    config = RunConfig(settings, "x")
     assert (config["epochs"], config["data_path"]) == (2, str(Path("1+1/x")))
     assert os.environ["CUDA_VISIBLE_DEVICES"] == "3"
 
@@ -69,8 +69,8 @@ def test_a_stock_model_gets_our_sizes():
 
 def test_loading_a_baseline_leaves_anomaly_detection_off():
     script = (
-        "import torch; from recbole_stchgat.models.registry import model_class;"
-        "model_class('STAMP'); print(torch.is_anomaly_enabled())"
+        "import torch; from recbole_stchgat.models.registry import find_model;"
+        "find_model('STAMP').model_class; print(torch.is_anomaly_enabled())"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
 

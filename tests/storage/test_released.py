@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from recbole_stchgat import Recommender
-from recbole_stchgat.evaluation.ranks import Ranks
 from recbole_stchgat.storage.prepared import read_split
+from recbole_stchgat.storage.ranks import read_ranks
 
 FOLDERS = sorted((Path(__file__).parents[1] / "stored").glob("format-*"))
 
@@ -19,7 +19,7 @@ def test_it_opens_and_recommends_as_it_did(folder):
     assert [split.train.fingerprint(), split.test.fingerprint()] == expected["fingerprints"]
     recommender = Recommender.load(folder)
     assert recommender.vocabulary.tokens == split.tokens
-    assert recommender.scorer.head is not None
+    assert recommender.scorer.ranker is not None
     result = recommender.recommend(expected["session"], 5)
     assert dict(result) == pytest.approx(dict(expected["recommendations"]), abs=1e-4)
-    assert Ranks.read(folder / "ranks").means(-1, 6) == expected["test"]
+    assert read_ranks(folder / "ranks").means(-1, 6) == expected["test"]

@@ -26,7 +26,7 @@ def split(shop):
 @pytest.fixture(scope="module")
 def scorer(trained):
     scorer = Recommender.load(trained[0]).scorer
-    assert scorer.head is not None
+    assert scorer.ranker is not None
     return scorer
 
 
@@ -125,11 +125,11 @@ def test_each_slice_is_scored_from_what_came_before_it(split, tmp_path, monkeypa
     monkeypatch.setattr(protocol, "fit_ranker", lambda *a: fitted.append(a) or fit(*a))
     _, scorer = run_on(split, "whole", tmp_path)
 
-    config = scorer.config
+    config = scorer.dataset.config
     slices = slice_training(split.train, config["valid_share"], config["rerank_share"])
     ((network, head_rows),) = fitted
     assert network.dataset.sessions.fingerprint() == slices.network.fingerprint()
-    assert head_rows.sessions.fingerprint() == slices.head.fingerprint()
+    assert head_rows.sessions.fingerprint() == slices.ranker.fingerprint()
     assert head_rows.prefixes.horizons.max() == len(slices.network)
     assert seen[:3] == [len(slices.network), len(slices.before_valid), len(split.train)]
 
@@ -157,8 +157,10 @@ def test_validation_sessions_change_neither_network_topics_nor_head(split, tmp_p
     other_result, other_scorer = run_on(other, "other", tmp_path, **settings)
     assert result["valid"] != other_result["valid"]
     assert same_weights(scorer.model, other_scorer.model)
-    assert same_weights(scorer.head, other_scorer.head)
-    assert (scorer.model.categories.of_item == other_scorer.model.categories.of_item).all()
+    assert same_weights(scorer.ranker, other_scorer.ranker)
+    assert (
+        scorer.dataset.fitted_categories.of_item == other_scorer.dataset.fitted_categories.of_item
+    ).all()
 
 
 # Rule 4: choices are made on validation, and test is scored last.
@@ -171,7 +173,7 @@ def test_test_sessions_change_nothing_but_the_test_figure(trained, scorer, split
         trained[1]["best_epoch"],
     )
     assert same_weights(scorer.model, other.model)
-    assert same_weights(scorer.head, other.head)
+    assert same_weights(scorer.ranker, other.ranker)
     assert result["test"]["hit@20"] < 0.3 < 0.9 < trained[1]["test"]["hit@20"]
 
 

@@ -12,13 +12,12 @@ import yaml
 from recbole_stchgat import Recommender, UserError, run
 from recbole_stchgat.evaluation.frozen import evaluate
 from recbole_stchgat.evaluation.processes import ProcessGroup
-from recbole_stchgat.evaluation.ranks import Ranks
-from recbole_stchgat.models.registry import model_class
 from recbole_stchgat.storage import files
 from recbole_stchgat.storage.prepared import read_split
+from recbole_stchgat.storage.ranks import read_ranks
 from recbole_stchgat.training import output
 from recbole_stchgat.training.trainer import Trainer
-from tests.support import QUICK, flags, stchgat
+from tests.support import QUICK, flags, model_class, stchgat
 
 ROOT = Path(__file__).parents[2]
 FIGURES = ("valid", "valid_network", "test", "test_network", "best_epoch")
@@ -128,15 +127,15 @@ def test_two_processes_train_together(trained, settings):
     # And the stored ranks are in the order of the prefixes.
     scorer, split = Recommender.load("out").scorer, read_split(settings["data_path"] / "shop")
     rows = scorer.dataset.later(split.test, len(scorer.dataset.history))
-    expected = evaluate(scorer, rows.prefixes, ProcessGroup(), "").rankings
-    stored = Ranks.read(Path("out/ranks"))
+    expected = evaluate(scorer, rows.prefixes, ProcessGroup(), "").ranks
+    stored = read_ranks(Path("out/ranks"))
     assert (stored.ranks.tolist(), stored.coverage) == (expected.ranks.tolist(), expected.coverage)
 
 
 def test_a_finished_folder_is_replaced_only_on_request(settings):
     settings |= {"epochs": 1, "rerank": False}
     run("shop", config_dict=settings, output="out", stage="valid")
-    with pytest.raises(UserError, match=r"finished run.*--overwrite"):
+    with pytest.raises(UserError, match=r"finished run.*overwrite=True"):
         run("shop", config_dict=settings, output="out")
     run("shop", config_dict=settings | {"seed": 3}, output="out", stage="valid", overwrite=True)
     assert yaml.safe_load(Path("out/settings.yaml").read_text())["seed"] == 3
@@ -215,3 +214,17 @@ def test_the_default_job_needs_no_arguments_and_no_network(capsys):
     assert stchgat("train", "--epochs=1", "--embedding_size=64", "--refit=false") == 0
     assert "STCHGAT on ml-100k" in capsys.readouterr().out
     assert json.loads(Path("runs/ml-100k-STCHGAT/result.json").read_text())["test"]["hit@20"] > 0.1
+
+
+@pytest.mark.parametrize(("given", "used"), [({}, 32), ({"train_batch_size": 1024}, 1024)])
+def test_the_batch_size_is_the_one_given_and_the_one_recorded(given, used, shop, monkeypatch):
+    sizes, loss = [], model_class("STAMP").calculate_loss
+    monkeypatch.setattr(
+        model_class("STAMP"),
+        "calculate_loss",
+        lambda m, rows: sizes.append(len(rows)) or loss(m, rows),
+    )
+    settings = {"data_path": shop, "epochs": 1, "embedding_size": 8} | given
+    run("shop", "STAMP", config_dict=settings, output="out", stage="valid")
+    assert 0.85 * used < max(sizes) <= used
+    assert yaml.safe_load(Path("out/settings.yaml").read_text())["train_batch_size"] == used

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from recbole_stchgat.experiments.outcomes import Report
 from recbole_stchgat.experiments.report import tables
-from recbole_stchgat.experiments.report.findings import Results
 from recbole_stchgat.experiments.report.markup import as_csv, as_latex, as_markdown, as_text
 from recbole_stchgat.experiments.report.page import plot_style, write_page
 from recbole_stchgat.experiments.report.plots import all_plots
+from recbole_stchgat.experiments.report.results import Results
 from recbole_stchgat.storage.files import write_bytes
 
 
@@ -14,20 +15,20 @@ def products(name: str) -> list[str]:
     return [name + ending for ending in (".html", ".csv", ".md", ".tex", "-figures")]
 
 
-def write_report(name: str, findings: Results, folder: Path) -> str:
-    """Returns the part of it that suits a terminal."""
-    every = tables.all_tables(findings)
+def write_report(name: str, results: Results, folder: Path) -> Report:
+    every, records = tables.all_tables(results), tables.records(results)
     texts = {
-        "csv": as_csv(tables.records(findings)),
+        "csv": as_csv(records),
         "md": "\n".join(map(as_markdown, every)),
         "tex": "% Needs \\usepackage{booktabs}.\n" + "\n".join(map(as_latex, every)),
     }
     for ending, text in texts.items():
         write_bytes(folder / f"{name}.{ending}", text.encode())
-    page, title = folder / f"{name}.html", f"{name.capitalize()} on {findings.dataset}"
+    page, title = folder / f"{name}.html", f"{name.capitalize()} on {results.dataset}"
     with plot_style():
-        write_page(page, title, [*every[:2], *all_plots(findings), *every[2:]])
-    brief = [*every[:2], *tables.failures(findings)]
-    return "\n".join(
+        write_page(page, title, [*every[:2], *all_plots(results), *every[2:]])
+    brief = [*every[:2], *tables.failures(results)]
+    text = "\n".join(
         [*map(as_text, brief), f"The whole report is {page}; also .csv, .md and .tex."]
     )
+    return Report(text, page, records, list(results.failures))

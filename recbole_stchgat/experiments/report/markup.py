@@ -4,12 +4,15 @@ import csv
 import io
 import re
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-_FORMULA = re.compile(r"[=+\-@\t\r](?!\d+(\.\d+)?\Z)|[=@]")
+from tabulate import tabulate
+
+from recbole_stchgat.storage.spreadsheets import spreadsheet_text
+
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
 _LATEX = str.maketrans(
     {sign: "\\" + sign for sign in "&%$#_{}"}
@@ -31,28 +34,6 @@ class Table:
         return column < self.text_columns
 
 
-def metric_title(metric: str) -> str:
-    """
-    >>> metric_title("hit@20"), metric_title("ndcg@10")
-    ('Hit@20', 'NDCG@10')
-    """
-    return metric.upper() if metric.startswith(("mrr", "ndcg", "map")) else metric.capitalize()
-
-
-def setting_text(value: Any) -> str:
-    """A setting's value as it is typed."""
-    return "~" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def settings_text(settings: Mapping[str, Any]) -> str:
-    return ", ".join(f"{key}={setting_text(value)}" for key, value in settings.items())
-
-
-def spreadsheet_text(cell: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
-    return f"'{cell}" if _FORMULA.match(cell) else cell
-
-
 def as_csv(records: Sequence[Mapping[str, Any]]) -> str:
     def cell(value: Any) -> Any:
         if isinstance(value, float):
@@ -67,28 +48,23 @@ def as_csv(records: Sequence[Mapping[str, Any]]) -> str:
 
 
 def as_text(table: Table) -> str:
-    lines = [[_one_line(cell) for cell in line] for line in [table.header, *table.lines]]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    grid = (
-        "  ".join(
-            cell.ljust(widths[n]) if table.is_text(n) else cell.rjust(widths[n])
-            for n, cell in enumerate(line)
-        ).rstrip()
-        for line in lines
-    )
-    return "\n".join(
-        [_one_line(table.title), *grid, *textwrap.wrap(_one_line(table.note), 100), ""]
-    )
+    note = textwrap.wrap(_one_line(table.note), 100)
+    lines = [_one_line(table.title), _grid(table, _one_line, "plain"), *note]
+    return "".join(f"{line}\n" for line in lines if line)
 
 
 def as_markdown(table: Table) -> str:
     def text(cell: str) -> str:
         return _MARKDOWN.sub(r"\\\g<0>", _one_line(cell))
 
-    rule = ["---" if table.is_text(n) else "--:" for n in range(len(table.header))]
-    lines = [map(text, table.header), rule, *(map(text, line) for line in table.lines)]
-    grid = "".join(f"| {' | '.join(line)} |\n" for line in lines)
-    return f"## {text(table.title)}\n\n{grid}" + (table.note and f"\n{text(table.note)}\n")
+    note = table.note and f"\n{text(table.note)}\n"
+    return f"## {text(table.title)}\n\n{_grid(table, text, 'pipe')}\n{note}"
+
+
+def _grid(table: Table, escaped: Callable[[str], str], style: str) -> str:
+    header, *lines = ([escaped(cell) for cell in line] for line in [table.header, *table.lines])
+    sides = ["left" if table.is_text(n) else "right" for n in range(len(header))]
+    return tabulate(lines, header, style, colalign=sides, disable_numparse=True)
 
 
 def as_latex(table: Table) -> str:

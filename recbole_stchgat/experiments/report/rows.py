@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import mean
-from typing import Any
 
 import numpy as np
 
 from recbole_stchgat.data.ragged import Floats
 from recbole_stchgat.experiments.entries import Entry
 from recbole_stchgat.experiments.runs import Finished
-from recbole_stchgat.models.registry import caveat
+from recbole_stchgat.settings.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +22,12 @@ class Row:
 
     @property
     def label(self) -> str:
-        name = self.entry.label + caveat(self.entry.request.model, self.has_times)
+        name = self.entry.label + self.entry.spec.model.caveat(self.has_times)
         return f"{name}, re-ranked" if self.reranked else name
 
     @property
-    def settings(self) -> dict[str, Any]:
-        return self.entry.request.settings
+    def settings(self) -> Settings:
+        return self.entry.spec.settings
 
     @property
     def is_trained(self) -> bool:
@@ -37,12 +36,10 @@ class Row:
     @property
     def recipe(self) -> str:
         """How it was trained, in a word."""
-        settings = self.settings
-        parts = [settings.get(key) is not None for key in ("cosine_scale", "negatives")]
+        recipe = self.settings.recipe
         if not self.is_trained:
             return "untrained"
-        if "recipe" in settings and not settings["recipe"]:
-            return "stock"
+        parts = [recipe and recipe.cosine_scale, recipe and recipe.negatives]
         return "ours" if all(parts) else "partly ours" if any(parts) else "stock"
 
     @property
@@ -57,7 +54,7 @@ class Row:
         """The epochs that validation chose, out of the most allowed."""
         chosen = sorted({run.result["best_epoch"] for run in self.runs})
         span = str(chosen[0]) if len(chosen) == 1 else f"{chosen[0]}–{chosen[-1]}"
-        return f"{span} of {self.settings['epochs']}" if self.is_trained else ""
+        return f"{span} of {self.settings.training.epochs}" if self.is_trained else ""
 
     @property
     def parameters(self) -> int:
@@ -65,7 +62,7 @@ class Row:
 
     @property
     def coverage(self) -> float:
-        return mean(run.rankings.coverage[self._stage] for run in self.runs)
+        return mean(run.ranks.coverage[self._stage] for run in self.runs)
 
     @property
     def memory_mb(self) -> float:
@@ -73,8 +70,8 @@ class Row:
 
     @property
     def training_seconds(self) -> float:
-        """A run's time apart from scoring: data, topics, both fits and, if re-ranked, the head."""
-        refits = self.settings["refit"] and self.entry.request.stage == "test"
+        """A run's time apart from scoring: data, topics, both fits and any ranker."""
+        refits = self.settings.protocol.refit and self.entry.spec.stage == "test"
         return mean(
             result["seconds"]["prepare"]
             + sum(epoch["seconds"] for epoch in result["curve"])
@@ -83,16 +80,16 @@ class Row:
             for result in (run.result for run in self.runs)
         )
 
-    def earned(self, metric: str) -> Floats:
+    def per_prefix(self, metric: str) -> Floats:
         """[seeds, prefixes]."""
-        return np.stack([run.rankings.earned(self._stage, metric) for run in self.runs])
+        return np.stack([run.ranks.per_prefix(self._stage, metric) for run in self.runs])
 
     def mean(self, metric: str) -> float:
-        return float(self.earned(metric).mean())
+        return float(self.per_prefix(metric).mean())
 
     def spread(self, metric: str) -> float | None:
         """The sample standard deviation over seeds."""
-        return float(self.earned(metric).mean(1).std(ddof=1)) if self.runs[1:] else None
+        return float(self.per_prefix(metric).mean(1).std(ddof=1)) if self.runs[1:] else None
 
     @property
     def _stage(self) -> int:
@@ -102,5 +99,5 @@ class Row:
 def rows_of(entry: Entry, family: int, runs: list[Finished], has_times: bool) -> Iterator[Row]:
     if entry.shows_network:
         yield Row(entry, family, runs, reranked=False, has_times=has_times)
-    if entry.request.settings["rerank"]:
+    if entry.spec.settings.ranking.rerank:
         yield Row(entry, family, runs, reranked=True, has_times=has_times)

@@ -3,64 +3,66 @@
 from collections.abc import Iterator
 from typing import Any
 
+from recbole_stchgat.evaluation.titles import metric_title
 from recbole_stchgat.experiments.report.bootstrap import RESAMPLES
-from recbole_stchgat.experiments.report.findings import Results
 from recbole_stchgat.experiments.report.groups import Grouping
-from recbole_stchgat.experiments.report.markup import Table, metric_title, settings_text
+from recbole_stchgat.experiments.report.markup import Table
+from recbole_stchgat.experiments.report.results import Results
 from recbole_stchgat.experiments.report.rows import Row
+from recbole_stchgat.settings.text import settings_text
 
 
-def all_tables(findings: Results) -> list[Table]:
-    tables = [accuracy(findings), significance(findings), *failures(findings)]
-    tables += [_breakdown(findings, grouping) for grouping in findings.groupings]
-    return [*tables, _cost(findings), *_changed_settings(findings)]
+def all_tables(results: Results) -> list[Table]:
+    tables = [accuracy(results), significance(results), *failures(results)]
+    tables += [_breakdown(results, grouping) for grouping in results.groupings]
+    return [*tables, _cost(results), *_changed_settings(results)]
 
 
-def accuracy(findings: Results) -> Table:
-    metrics = findings.metrics
+def accuracy(results: Results) -> Table:
+    metrics = results.metrics
     lines = [
         [row.label, row.recipe, row.reranker, str(len(row.runs)), row.epochs]
         + [_with_spread(row, metric) for metric in metrics]
-        for row in findings.rows
+        for row in results.rows
     ]
     lines += [
         [f"{paper.model} (published: {paper.source})", "", "", "", ""]
         + [_percent(paper.figures[m]) if m in paper.figures else "" for m in metrics]
-        for paper in findings.published
+        for paper in results.published
     ]
-    scored = findings.scored
+    scored = results.scored
     note = f"In %, on {scored.prefix_count:,} prefixes of {len(scored):,} sessions."
-    if any(row.runs[1:] for row in findings.rows):
+    if any(row.runs[1:] for row in results.rows):
         note += " ± is the standard deviation over seeds."
     note += " Epochs are those that validation chose, of the most allowed."
-    if any("ours" in row.recipe for row in findings.rows):
+    if any("ours" in row.recipe for row in results.rows):
         note += (
             " Our recipe is cosine scores, a sampled softmax, learned trends over time and a "
             "short schedule."
         )
-    if findings.published:
+    if results.published:
         note += " Published figures were not run here, and often chose their epoch on test."
-    part = "Validation" if findings.stage == "valid" else "Test"
+    part = "Validation" if results.stage == "valid" else "Test"
     header = ["model", "recipe", "re-ranker", "seeds", "epochs", *map(metric_title, metrics)]
-    return Table(f"{part} accuracy on {findings.dataset}", header, lines, note, text_columns=3)
+    return Table(f"{part} accuracy on {results.dataset}", header, lines, note, text_columns=3)
 
 
-def failures(findings: Results) -> Iterator[Table]:
-    if findings.failures:
-        lines = [list(failure) for failure in findings.failures]
+def failures(results: Results) -> Iterator[Table]:
+    if results.failures:
+        lines = [list(failure) for failure in results.failures]
         yield Table("Runs without a result", ["run", "reason"], lines, text_columns=2)
 
 
-def significance(findings: Results) -> Table:
+def significance(results: Results) -> Table:
     header, lines = ["model", "tested against"], []
-    for metric in findings.main_metrics:
+    for metric in results.main_metrics:
         header += [f"{metric_title(metric)} interval", "gain", "p"]
-    for row in findings.rows:
-        reference = findings.reference(row)
+    for row in results.rows:
+        reference = results.reference(row)
         line = [row.label, reference.label if reference else ""]
-        for metric in findings.main_metrics:
-            line.append("–".join(map(_percent, findings.interval(row, metric))))
-            contrast = findings.contrast(row, metric)
+        for metric in results.main_metrics:
+            line.append("–".join(map(_percent, results.interval(row, metric))))
+            contrast = results.contrast(row, metric)
             line += [f"{100 * contrast[0]:+.2f}", f"{contrast[1]:.3f}"] if contrast else ["", ""]
         lines.append(line)
     note = (
@@ -71,18 +73,18 @@ def significance(findings: Results) -> Table:
     return Table("Confidence and significance", header, lines, note, text_columns=2)
 
 
-def _breakdown(findings: Results, grouping: Grouping) -> Table:
+def _breakdown(results: Results, grouping: Grouping) -> Table:
     lines = [["prefixes", *(f"{size:,}" for size in grouping.sizes)]]
-    for row in findings.rows:
-        means = (grouping.means(row.earned(metric).mean(0)) for metric in findings.main_metrics)
+    for row in results.rows:
+        means = (grouping.means(row.per_prefix(metric).mean(0)) for metric in results.main_metrics)
         lines.append([row.label, *(" / ".join(map(_percent, m)) for m in zip(*means, strict=True))])
-    shown = " / ".join(map(metric_title, findings.main_metrics))
+    shown = " / ".join(map(metric_title, results.main_metrics))
     return Table(
         grouping.title, ["model", *grouping.names], lines, f"{shown} in %. {grouping.note}"
     )
 
 
-def _cost(findings: Results) -> Table:
+def _cost(results: Results) -> Table:
     lines = [
         [
             row.label,
@@ -91,10 +93,10 @@ def _cost(findings: Results) -> Table:
             f"{row.training_seconds:,.0f}",
             f"{row.memory_mb:,.0f}",
         ]
-        for row in findings.rows
+        for row in results.rows
     ]
     note = (
-        f"Coverage is the share of items that are in some prefix's top {findings.k}. Parameters "
+        f"Coverage is the share of items that are in some prefix's top {results.k}. Parameters "
         "are the network's. Training is all of a run but the scoring of validation and test: data, "
         "topics, the fit for validation, the refit and any re-ranker. Memory is the run's peak."
     )
@@ -102,47 +104,49 @@ def _cost(findings: Results) -> Table:
     return Table("Coverage and cost", header, lines, note)
 
 
-def _changed_settings(findings: Results) -> Iterator[Table]:
-    rows = {row.family: row for row in reversed(findings.rows)}.values()
+def _changed_settings(results: Results) -> Iterator[Table]:
+    rows = {row.family: row for row in reversed(results.rows)}.values()
     lines = [[row.label, changes] for row in reversed(rows) if (changes := _changes(row))]
     if lines:
         yield Table("Settings that are not the defaults", ["model", "settings"], lines, "", 2)
 
 
 def _changes(row: Row) -> str:
-    changes = row.entry.request.changes().items()
+    changes = row.entry.spec.settings.changes().items()
     return settings_text({key: value for key, value in changes if key not in ("recipe", "rerank")})
 
 
-def records(findings: Results) -> list[dict[str, Any]]:
+def records(results: Results) -> list[dict[str, Any]]:
     """The figures in full, as fractions, with one value to a cell."""
-    found = [_record(findings, row) for row in findings.rows]
+    found = [_record(results, row) for row in results.rows]
     return found + [
         {"model": paper.model, "source": f"published: {paper.source}", **paper.figures}
-        for paper in findings.published
+        for paper in results.published
     ]
 
 
-def _record(findings: Results, row: Row) -> dict[str, Any]:
-    reference = findings.reference(row)
+def _record(results: Results, row: Row) -> dict[str, Any]:
+    reference = results.reference(row)
     record = {
         "model": row.label,
-        "source": findings.stage,
+        "source": results.stage,
         "recipe": row.recipe,
         "reranked": row.reranker,
         "seeds": len(row.runs),
         "epochs": row.epochs,
     }
-    record |= {metric: row.mean(metric) for metric in findings.all_metrics}
-    record |= {f"{metric} sd": row.spread(metric) for metric in findings.all_metrics}
+    record |= {metric: row.mean(metric) for metric in results.all_metrics}
+    record |= {f"{metric} sd": row.spread(metric) for metric in results.all_metrics}
     record["tested against"] = reference and reference.label
-    for metric in findings.metrics:
-        values = *findings.interval(row, metric), *(findings.contrast(row, metric) or (None, None))
+    for metric in results.metrics:
+        values = *results.interval(row, metric), *(results.contrast(row, metric) or (None, None))
         record |= zip((f"{metric} {x}" for x in ("low", "high", "gain", "p")), values, strict=True)
-    for grouping in findings.groupings:
-        for metric in findings.main_metrics:
+    for grouping in results.groupings:
+        for metric in results.main_metrics:
             names = (f"{metric} by {grouping.title.lower()}: {name}" for name in grouping.names)
-            record |= zip(names, grouping.means(row.earned(metric).mean(0)).tolist(), strict=True)
+            record |= zip(
+                names, grouping.means(row.per_prefix(metric).mean(0)).tolist(), strict=True
+            )
     return record | {
         "coverage": row.coverage,
         "parameters": row.parameters,

@@ -9,19 +9,18 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from recbole_stchgat.evaluation.titles import metric_title
+from recbole_stchgat.experiments.outcomes import Report
 from recbole_stchgat.experiments.report.markup import (
     Table,
     as_csv,
     as_text,
-    metric_title,
-    setting_text,
-    settings_text,
 )
 from recbole_stchgat.experiments.report.page import Plot, plot_style, write_page
 from recbole_stchgat.experiments.runs import Failed, Finished
-from recbole_stchgat.models.registry import caveat
+from recbole_stchgat.settings.text import setting_text, settings_text
 from recbole_stchgat.storage.files import write_bytes
-from recbole_stchgat.training.request import Request
+from recbole_stchgat.training.spec import RunSpec
 
 PRODUCTS = ("tuning.html", "tuning-figures", "trials.csv")
 
@@ -41,11 +40,10 @@ class Trial:
 
 
 def write_trials(
-    request: Request, trials: Sequence[Trial], best: Trial, final: Finished | Failed, folder: Path
-) -> str:
-    """Returns the part of it that suits a terminal."""
-    metric = request.settings["valid_metric"].lower()
-    name = request.model + caveat(request.model)
+    spec: RunSpec, trials: Sequence[Trial], best: Trial, final: Finished | Failed, folder: Path
+) -> Report:
+    metric = spec.settings.evaluation.valid_metric
+    name = spec.model.label()
     records = [
         {"trial": n, **trial.point}
         | {f"valid {key}": trial.valid.get(key) for key in best.valid}
@@ -55,7 +53,7 @@ def write_trials(
     ]
     write_bytes(folder / "trials.csv", as_csv(records).encode())
 
-    tables = [_all_trials(request, trials, best, metric), _winner(best, final)]
+    tables = [_all_trials(spec, trials, best, metric), _winner(best, final)]
     if failed := [[str(n), t.failure] for n, t in enumerate(trials, 1) if t.failure]:
         tables.insert(1, Table("Failed trials", ["trial", "reason"], failed, text_columns=2))
     with plot_style():
@@ -66,14 +64,13 @@ def write_trials(
             Plot("search", "The course of the search", course),
             Plot("settings", "Each setting", by_setting),
         ]
-        title = f"Tuning {name} on {request.dataset}"
-        write_page(folder / "tuning.html", title, [tables[-1], *plots, *tables[:-1]])
-    return "\n".join(
-        [f"{title}\n", *map(as_text, tables), f"The whole report is {folder / 'tuning.html'}."]
-    )
+        title = f"Tuning {name} on {spec.dataset}"
+        write_page(page := folder / "tuning.html", title, [tables[-1], *plots, *tables[:-1]])
+    text = "\n".join([f"{title}\n", *map(as_text, tables), f"The whole report is {page}."])
+    return Report(text, page, records, [(f"trial {n}", reason) for n, reason in failed])
 
 
-def _all_trials(request: Request, trials: Sequence[Trial], best: Trial, metric: str) -> Table:
+def _all_trials(spec: RunSpec, trials: Sequence[Trial], best: Trial, metric: str) -> Table:
     lines = [
         [
             f"{n} (winner)" if trial is best else str(n),
@@ -82,8 +79,8 @@ def _all_trials(request: Request, trials: Sequence[Trial], best: Trial, metric: 
         ]
         for n, trial in enumerate(trials, 1)
     ]
-    fixed = {key: value for key, value in request.changes().items() if key not in best.point}
-    note = "On validation, in %" + (", after re-ranking." if request.settings["rerank"] else ".")
+    fixed = {key: value for key, value in spec.settings.changes().items() if key not in best.point}
+    note = "On validation, in %" + (", after re-ranking." if spec.settings.ranking.rerank else ".")
     note += f" Fixed: {settings_text(fixed)}." if fixed else ""
     return Table("Trials", ["trial", metric_title(metric), *best.point], lines, note)
 

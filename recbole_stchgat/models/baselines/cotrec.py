@@ -24,11 +24,20 @@ from recbole_stchgat.models.layers.links import Links, take, to_device
 from recbole_stchgat.models.layers.losses import LogPartition
 from recbole_stchgat.models.layers.ops import unit
 from recbole_stchgat.models.layers.readout import Readout, start_positive
-from recbole_stchgat.models.stchgat.settings import Recipe
+from recbole_stchgat.settings.models import ModelSettings, Recipe
+from recbole_stchgat.settings.schema import Count, Layers, Weight
 
 SCALE, TEMPERATURE = 10, 0.2
 SAMPLES, DEEPEST_RANK = 10, 5000
 PUBLISHED_BATCH = 100  # the weights of the two extra losses suit a sum over this many rows
+
+
+class COTRECSettings(ModelSettings):
+    n_layers: Layers
+    contrastive_weight: Weight
+    divergence_weight: Weight
+    perturbation: Weight
+    co_training_rows: Count | None
 
 
 class COTREC(NextClickModel, Caching):
@@ -39,14 +48,16 @@ class COTREC(NextClickModel, Caching):
     Under the sampled softmax, the two extra losses see only the items that the step has drawn.
     """
 
+    Settings = COTRECSettings
     reads_whole_table = True
 
     def __init__(self, config: Any, dataset: SessionDataset) -> None:
-        size, layers = config["embedding_size"], config["n_layers"]
+        settings = COTRECSettings.read(config)
+        size, layers = settings.embedding_size, settings.n_layers
         super().__init__(config, dataset, Recipe.of_baseline(config, size))
         self.transform = GraphTransform(dataset.history, None, None, None)
-        self.beta, self.alpha = config["contrastive_weight"], config["divergence_weight"]
-        self.epsilon, self.co_training_rows = config["perturbation"], config["co_training_rows"]
+        self.beta, self.alpha = settings.contrastive_weight, settings.divergence_weight
+        self.epsilon, self.co_training_rows = settings.perturbation, settings.co_training_rows
         self.followers = follower_graph(dataset.sessions.clicks, self.n_items)
         self.all_items, self.spread_to_all = np.arange(self.n_items), self._spread(self.followers)
         self.item_maps, self.session_maps = (

@@ -5,10 +5,11 @@ SIGIR 2020.
 """
 
 from itertools import pairwise
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import torch
+from pydantic import Field
 from scipy.sparse import coo_array
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
@@ -21,11 +22,19 @@ from recbole_stchgat.models.base import Encoding, NextClickModel
 from recbole_stchgat.models.layers.links import Links, take, to_device
 from recbole_stchgat.models.layers.ops import Dropout, project
 from recbole_stchgat.models.layers.readout import Readout, start_positive
-from recbole_stchgat.models.stchgat.settings import Recipe
 from recbole_stchgat.models.stchgat.temporal import SLOPE
+from recbole_stchgat.settings.models import ModelSettings, Recipe
+from recbole_stchgat.settings.schema import Rate, UpTo100
 
 REACH = 3
 SELF, OUT, IN, BOTH = range(4)
+
+
+class GCEGNNSettings(ModelSettings):
+    hops: Annotated[int, Field(ge=1, le=2)]
+    global_neighbours: UpTo100
+    hop_dropout: Rate
+    global_dropout: Rate
 
 
 class GCEGNN(NextClickModel):
@@ -34,17 +43,20 @@ class GCEGNN(NextClickModel):
     s = readout(local + dropout(g))
     """
 
+    Settings = GCEGNNSettings
+
     def __init__(self, config: Any, dataset: SessionDataset) -> None:
-        size = config["embedding_size"]
+        settings = GCEGNNSettings.read(config)
+        size = settings.embedding_size
         super().__init__(config, dataset, Recipe.of_baseline(config, size))
         self.transform = GraphTransform(dataset.history, None, None, None)
         self.neighbours, self.counts = global_graph(
-            dataset.sessions.clicks, self.n_items, config["global_neighbours"]
+            dataset.sessions.clicks, self.n_items, settings.global_neighbours
         )
-        self.drop = Dropout(config["global_dropout"])
+        self.drop = Dropout(settings.global_dropout)
         self.a = nn.Parameter(torch.empty(4, size))
         self.hops = nn.ModuleList(
-            GlobalHop(size, config["hop_dropout"]) for _ in range(config["hops"])
+            GlobalHop(size, settings.hop_dropout) for _ in range(settings.hops)
         )
         self.readout = Readout(size, self.max_seq_length, last_click=False, dwell=False)
         self.start_uniform()

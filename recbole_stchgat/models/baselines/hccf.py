@@ -19,7 +19,8 @@ from recbole_stchgat.models.base import Encoding, NextClickModel
 from recbole_stchgat.models.layers.caching import Caching
 from recbole_stchgat.models.layers.links import Links, take, to_device
 from recbole_stchgat.models.layers.ops import Dropout, unit
-from recbole_stchgat.models.stchgat.settings import Recipe
+from recbole_stchgat.settings.models import ModelSettings, Recipe
+from recbole_stchgat.settings.schema import Count, Layers, Rate, Weight
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,14 @@ class Layer:
     mu: Tensor
     local: Tensor  # the two terms of the new X
     wide: Tensor
+
+
+class HCCFSettings(ModelSettings):
+    n_layers: Layers
+    hyperedges: Count
+    dropout_prob: Rate
+    contrastive_weight: Weight
+    graph_sessions: Count | None
 
 
 class HCCF(NextClickModel, Caching):
@@ -41,17 +50,23 @@ class HCCF(NextClickModel, Caching):
     the first, to its global term.
     """
 
+    Settings = HCCFSettings
     reads_whole_table = True
 
     def __init__(self, config: Any, dataset: SessionDataset) -> None:
-        size = config["embedding_size"]
+        settings = HCCFSettings.read(config)
+        size = settings.embedding_size
         super().__init__(config, dataset, Recipe.of_baseline(config, size))
-        self.depth, self.contrastive_weight = config["n_layers"], config["contrastive_weight"]
-        self.sample_size, self.drop = config["graph_sessions"], Dropout(config["dropout_prob"])
-        self.wu, self.wi = (nn.Linear(size, config["hyperedges"], bias=False) for _ in range(2))
+        self.depth, self.contrastive_weight = settings.n_layers, settings.contrastive_weight
+        self.sample_size, self.drop = settings.graph_sessions, Dropout(settings.dropout_prob)
+        self.wu, self.wi = (nn.Linear(size, settings.hyperedges, bias=False) for _ in range(2))
         self.clicks = clicks = dataset.sessions.clicks
         self.members = Ragged.from_pairs(clicks.owners, clicks.values, len(clicks))
         self.degrees = np.bincount(self.members.values, minlength=self.n_items).clip(1)
+
+    @classmethod
+    def caveat(cls, has_times: bool) -> str:
+        return "adapted"
 
     def encode(self, batch: Batch, *extra_items: Ints) -> Encoding:
         table, layers = self.cached("graph", lambda: self._propagate(*self._senders(batch)))

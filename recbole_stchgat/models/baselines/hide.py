@@ -5,10 +5,11 @@ Recommendation", SIGIR 2022. This follows the authors' code, in which a transiti
 a node's followers.
 """
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
+from pydantic import model_validator
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, leaky_relu
 
@@ -21,11 +22,22 @@ from recbole_stchgat.models.layers.caching import Caching
 from recbole_stchgat.models.layers.links import Links, take
 from recbole_stchgat.models.layers.ops import unit
 from recbole_stchgat.models.layers.readout import Fusion, start_positive
-from recbole_stchgat.models.stchgat.settings import Recipe
 from recbole_stchgat.models.stchgat.temporal import SLOPE
-from recbole_stchgat.settings.rules import divisor_of_size
+from recbole_stchgat.settings.models import ModelSettings, Recipe
+from recbole_stchgat.settings.schema import Count, Rate, UpTo100, Weight
 
 SCALE = 10
+
+
+class HIDESettings(ModelSettings):
+    intents: Count
+    max_window: UpTo100
+    intent_share: Rate
+    intent_weight: Weight
+
+    @model_validator(mode="after")
+    def _splits_evenly(self) -> Self:
+        return self.check_divides("intents", self.intents)
 
 
 class HIDE(NextClickModel, Caching):
@@ -37,15 +49,18 @@ class HIDE(NextClickModel, Caching):
     A shared classifier must tell each chunk's number from its mean.
     """
 
+    Settings = HIDESettings
+    reads_sessions = False
     reads_whole_table = True
 
     def __init__(self, config: Any, dataset: SessionDataset) -> None:
-        size, intents = config["embedding_size"], divisor_of_size(config, "intents")
+        settings = HIDESettings.read(config)
+        size, intents = settings.embedding_size, settings.intents
         super().__init__(config, dataset, Recipe.of_baseline(config, size))
         self.transform = GraphTransform(dataset.history, None, None, None)
-        self.max_window, self.intent_weight = config["max_window"], config["intent_weight"]
+        self.max_window, self.intent_weight = settings.max_window, settings.intent_weight
         self.layers = nn.ModuleList(
-            IntentLayer(size // intents, config["intent_share"]) for _ in range(intents)
+            IntentLayer(size // intents, settings.intent_share) for _ in range(intents)
         )
         self.classifier = nn.Linear(size // intents, intents)
         self.fusion = Fusion(size, self.max_seq_length, dwell=False)

@@ -1,13 +1,12 @@
 """What V-SKNN and STAN share: finding similar sessions, and letting them vote."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import torch
+from pydantic import Field
 from recbole.data.interaction import Interaction
-from recbole.model.abstract_recommender import SequentialRecommender
-from recbole.utils import InputType
 from torch import Tensor
 
 from recbole_stchgat.data.compiled import compiled
@@ -15,6 +14,9 @@ from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.prefixes import Batch
 from recbole_stchgat.data.ragged import Floats, Ints
+from recbole_stchgat.models.contract import SessionModel
+from recbole_stchgat.settings.models import ModelSettings
+from recbole_stchgat.settings.schema import Count
 
 
 @dataclass(frozen=True)
@@ -26,18 +28,24 @@ class Nearest:
     anchors: Ints  # the neighbour's latest click on an item of the prefix
 
 
-class NearestSessions(SequentialRecommender):
+class NearestSettings(ModelSettings):
+    recent_sessions: Count
+    nearest_sessions: Annotated[int, Field(ge=1, le=100_000)]
+
+
+class NearestSessions(SessionModel):
     """Of the m latest sessions that share an item with the prefix, the k most similar vote.
 
     A repeated item counts once, at its last position, in the prefix and in a neighbour alike.
     """
 
-    input_type = InputType.POINTWISE
-    reads_on_host = True
+    Settings: ClassVar[type[NearestSettings]]
+    learns = False
 
     def __init__(self, config: Any, dataset: SessionDataset) -> None:
         super().__init__(config, dataset)
         self.config, self.dataset, self.history = config, dataset, dataset.history
+        self.settings = self.Settings.read(config)
         clicks = self.history.sessions.clicks
         is_last = np.zeros(len(clicks.values), bool)
         is_last[self.history.postings.values] = True
@@ -61,8 +69,8 @@ class NearestSessions(SequentialRecommender):
             (history.postings.values, history.postings.offsets),
             history.session_of_click,
             session_weights,
-            self.config["recent_sessions"],
-            self.config["nearest_sessions"],
+            self.settings.recent_sessions,
+            self.settings.nearest_sessions,
         )
         return Nearest(*found)
 

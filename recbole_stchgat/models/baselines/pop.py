@@ -4,21 +4,21 @@ from typing import Any
 
 import torch
 from recbole.data.interaction import Interaction
-from recbole.model.abstract_recommender import SequentialRecommender
-from recbole.utils import InputType
 from torch import Tensor
 
 from recbole_stchgat.data.dataset import SessionDataset
+from recbole_stchgat.models.contract import SessionModel
 
 
-class Pop(SequentialRecommender):
+class Pop(SessionModel):
     """score_j = clicks_j / max clicks, as in RecBole's `Pop`.
 
     That class counts an item only once per batch, and on RecBole 1.2.0 cannot be imported without
     an undeclared package.
     """
 
-    input_type = InputType.POINTWISE
+    learns = False
+    reads_sessions = False
 
     def __init__(self, config: Any, dataset: SessionDataset) -> None:
         super().__init__(config, dataset)

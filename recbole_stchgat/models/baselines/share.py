@@ -16,7 +16,13 @@ from recbole_stchgat.data.transform import GraphTransform
 from recbole_stchgat.models.base import Encoding, NextClickModel
 from recbole_stchgat.models.layers.links import Links, take
 from recbole_stchgat.models.layers.ops import Dropout
-from recbole_stchgat.models.stchgat.settings import Recipe
+from recbole_stchgat.settings.models import ModelSettings, Recipe
+from recbole_stchgat.settings.schema import Rate, UpTo100
+
+
+class SHARESettings(ModelSettings):
+    max_window: UpTo100
+    dropout_prob: Rate
 
 
 class SHARE(NextClickModel):
@@ -25,11 +31,15 @@ class SHARE(NextClickModel):
     s = LN(v + drop(FFN(LN(v))))
     """
 
+    Settings = SHARESettings
+    reads_sessions = False
+
     def __init__(self, config: Any, dataset: SessionDataset) -> None:
-        size = config["embedding_size"]
+        settings = SHARESettings.read(config)
+        size = settings.embedding_size
         super().__init__(config, dataset, Recipe.of_baseline(config, size))
-        self.transform = GraphTransform(dataset.history, None, config["max_window"], None)
-        self.drop = Dropout(config["dropout_prob"])
+        self.transform = GraphTransform(dataset.history, None, settings.max_window, None)
+        self.drop = Dropout(settings.dropout_prob)
         self.layers = nn.ModuleList(
             WindowAttention(size, self.drop, maps) for maps in (False, True)
         )

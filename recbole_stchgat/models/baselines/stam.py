@@ -5,10 +5,11 @@ Recommendation", WWW 2022. Training sessions play the users, and start as the me
 A prefix is one more user, which only receives.
 """
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
+from pydantic import model_validator
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
@@ -20,10 +21,19 @@ from recbole_stchgat.models.base import Encoding, NextClickModel
 from recbole_stchgat.models.layers.caching import Caching
 from recbole_stchgat.models.layers.links import Links, take, to_device
 from recbole_stchgat.models.layers.ops import unit
-from recbole_stchgat.models.stchgat.settings import Recipe
-from recbole_stchgat.settings.rules import divisor_of_size
+from recbole_stchgat.settings.models import ModelSettings, Recipe
+from recbole_stchgat.settings.schema import Count, Layers
 
 _LINKS_AT_ONCE = 16_384
+
+
+class STAMSettings(ModelSettings):
+    n_layers: Layers
+    n_heads: Count
+
+    @model_validator(mode="after")
+    def _splits_evenly(self) -> Self:
+        return self.check_divides("n_heads", self.n_heads)
 
 
 class STAM(NextClickModel, Caching):
@@ -33,12 +43,14 @@ class STAM(NextClickModel, Caching):
     without gradient, so the attention learns through the prefixes alone.
     """
 
+    Settings = STAMSettings
     reads_whole_table = True
 
     def __init__(self, config: Any, dataset: SessionDataset) -> None:
-        size, heads = config["embedding_size"], divisor_of_size(config, "n_heads")
+        settings = STAMSettings.read(config)
+        size, heads = settings.embedding_size, settings.n_heads
         super().__init__(config, dataset, Recipe.of_baseline(config, size))
-        self.depth, limit = config["n_layers"], self.max_seq_length
+        self.depth, limit = settings.n_layers, self.max_seq_length
         self.attention = OrderedAttention(size, heads, limit)
 
         past = History(dataset.sessions, self.n_items)
@@ -49,6 +61,10 @@ class STAM(NextClickModel, Caching):
         self.all_clicks = Links(clicks, self.n_items, self.device)
         self.latest_clicks = Links(clicks.tails(limit), self.n_items, self.device)
         self.holders = Links(Ragged(slots, holders.offsets), len(self.senders), self.device)
+
+    @classmethod
+    def caveat(cls, has_times: bool) -> str:
+        return "adapted"
 
     def encode(self, batch: Batch, *extra_items: Ints) -> Encoding:
         table, states = self.cached("graph", lambda: self._propagate(batch))

@@ -18,8 +18,9 @@ from recbole_stchgat.models.base import Encoding, NextClickModel
 from recbole_stchgat.models.layers.caching import Caching
 from recbole_stchgat.models.layers.links import Links, take, to_device
 from recbole_stchgat.models.layers.ops import unit
-from recbole_stchgat.models.stchgat.settings import Recipe
 from recbole_stchgat.models.stchgat.temporal import SLOPE
+from recbole_stchgat.settings.models import ModelSettings, Recipe
+from recbole_stchgat.settings.schema import Layers, Weight
 
 SCALE, TICK_SECONDS, MAX_TICKS = 12, 8, 300
 
@@ -48,6 +49,12 @@ class Timeline:
         return take(per_prefix, self.prefix_of_click)
 
 
+class TMIGNNSettings(ModelSettings):
+    interests: Layers
+    n_layers: Layers
+    diversity_weight: Weight
+
+
 class TMIGNN(NextClickModel, Caching):
     """After the layers, with τ an embedding of time:
 
@@ -58,19 +65,27 @@ class TMIGNN(NextClickModel, Caching):
     The interests' mean pairwise cosine is added to the loss.
     """
 
+    Settings = TMIGNNSettings
+    reads_sessions = False
+
     def __init__(self, config: Any, dataset: SessionDataset) -> None:
-        size = config["embedding_size"]
+        settings = TMIGNNSettings.read(config)
+        size = settings.embedding_size
         super().__init__(config, dataset, Recipe.of_baseline(config, size))
         self.reads_whole_table = self.recipe.cosine_scale is None
-        self.diversity_weight = config["diversity_weight"]
-        self.interests = nn.Parameter(torch.empty(config["interests"], size))
+        self.diversity_weight = settings.diversity_weight
+        self.interests = nn.Parameter(torch.empty(settings.interests, size))
         self.tau = nn.Parameter(torch.empty(MAX_TICKS + 1, size))
         self.positions = nn.Parameter(torch.empty(self.max_seq_length, size))
-        self.layers = nn.ModuleList(InterestLayer(size) for _ in range(config["n_layers"]))
+        self.layers = nn.ModuleList(InterestLayer(size) for _ in range(settings.n_layers))
         self.w7, self.w11 = (nn.Linear(2 * size, size, bias=False) for _ in range(2))
         self.w8, self.w9 = nn.Linear(3 * size, size, bias=False), nn.Linear(size, size, bias=False)
         self.w10, self.q = nn.Linear(size, size), nn.Linear(size, 1, bias=False)
         self.start_uniform()
+
+    @classmethod
+    def caveat(cls, has_times: bool) -> str:
+        return "reconstructed" if has_times else "reconstructed, order only"
 
     def encode(self, batch: Batch, *extra_items: Ints) -> Encoding:
         line = Timeline(batch, self.device)

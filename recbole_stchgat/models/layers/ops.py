@@ -10,10 +10,11 @@ def project(vectors: Tensor, matrix: Tensor) -> Tensor:
     """`vectors @ matrix`, for a number of vectors that changes from batch to batch.
 
     In bfloat16, oneDNN compiles and keeps a kernel for every shape that it meets. Padding the
-    rows to a round number leaves a handful of shapes.
+    rows to a round number leaves a handful of shapes. The result has full precision on any
+    device, since autocast does not cast for the in-place steps that may follow.
     """
     if not torch.is_autocast_enabled("cpu"):
-        return vectors @ matrix
+        return (vectors @ matrix).to(torch.promote_types(vectors.dtype, torch.float32))
     count = len(vectors)
     padding = vectors.new_zeros(-count % _ROW_STEP, len(matrix), dtype=torch.bfloat16)
     return (torch.cat([vectors.bfloat16(), padding]) @ matrix)[:count].float()

@@ -45,11 +45,13 @@ def sampled_log_probability(
     exact_vectors: Tensor,
     negatives: Negatives,
     negative_vectors: Tensor,
+    score_terms: Tensor | None = None,
 ) -> Tensor:
     """[rows]: the estimated log-probability of the first item of each list in `exact`.
 
     `exact` lists per row the distinct items that are scored exactly, the target first, and
     `exact_vectors` has one vector for each. They are left out of that row's negatives.
+    `score_terms` [rows, items] are added to the scores.
     """
     device, count = sessions.device, len(exact.values)
     column = np.searchsorted(negatives.items[:-1], exact.values)
@@ -57,13 +59,17 @@ def sampled_log_probability(
     skip = to_device(exact.owners[drawn], device), to_device(column[drawn], device)
     bias = to_device(negatives.log_weights, device).to(sessions.dtype)
     links = Links(exact.places_in_order(), count, device)
-    if sessions.ndim == 2:
+    if sessions.ndim == 2 and score_terms is None:
         rest = LogPartition.apply(sessions, negative_vectors, bias, skip)
         scores = links.dot(sessions, exact_vectors)
-    else:  # several interests, of which an item takes its best
-        drawn_scores = (sessions @ negative_vectors.T).amax(0) + bias
+    else:
+        interests = sessions.view(-1, *sessions.shape[-2:])  # an item takes the best of them
+        drawn_scores = (interests @ negative_vectors.T).amax(0) + bias
+        scores = torch.stack([links.dot(interest, exact_vectors) for interest in interests]).amax(0)
+        if score_terms is not None:
+            drawn_scores = drawn_scores + score_terms[:, to_device(negatives.items, device)]
+            scores = scores + score_terms[links.owners, to_device(exact.values, device)]
         rest = drawn_scores.index_put(skip, bias.new_full((), -1e30)).logsumexp(1)
-        scores = torch.stack([links.dot(interest, exact_vectors) for interest in sessions]).amax(0)
     peak = rest.detach().scatter_reduce(0, links.owners, scores.detach(), "amax")
     shifted = scores - peak.index_select(0, links.owners)
     total = (rest - peak).exp().index_add(0, links.owners, shifted.exp())

@@ -24,10 +24,12 @@ from recbole_stchgat.models.layers.links import Links
 from recbole_stchgat.models.layers.losses import contrastive_loss
 from recbole_stchgat.models.layers.readout import Readout, start_positive
 from recbole_stchgat.models.stchgat.neighbours import AttendedSessions, Neighbours, SessionTable
-from recbole_stchgat.models.stchgat.settings import ModelSettings
+from recbole_stchgat.models.stchgat.settings import STCHGATSettings
 from recbole_stchgat.models.stchgat.spatial import SpatialBranch
 from recbole_stchgat.models.stchgat.successors import Successors
 from recbole_stchgat.models.stchgat.temporal import TemporalBranch
+from recbole_stchgat.settings.models import Recipe, RecipeUse
+from recbole_stchgat.settings.properties import read_properties
 
 _NONE = np.empty(0, np.int64)
 
@@ -38,12 +40,19 @@ class STCHGAT(NextClickModel):
     The base class has the scores [17] and the adaptive-weight loss [18, 19].
     """
 
+    Settings = STCHGATSettings
+    recipe_use = RecipeUse.ALWAYS
+    uses_every_weight = True
+
     def __init__(self, config: Any, dataset: Any) -> None:
-        settings = ModelSettings.from_config(config)
+        # RecBole's own `Config` does not know our defaults. Ours has a value for every key.
+        values = read_properties("recipe", "STCHGAT") | config.final_config_dict
+        settings, recipe = STCHGATSettings.read(values), Recipe.read(values)
         if not isinstance(dataset, SessionDataset):
             dataset = StockSessions(config, dataset)
-        super().__init__(config, dataset, settings)
+        super().__init__(config, dataset, recipe)
         self.settings, size = settings, settings.embedding_size
+        self.reads_sessions = settings.use_temporal
         self.gamma = settings.gamma if settings.use_adaptive_weight else None
 
         self.spatial = self.temporal = self.categories = self.successors = None
@@ -60,7 +69,7 @@ class STCHGAT(NextClickModel):
         self.readout = Readout(
             size, self.max_seq_length, settings.last_click_query, settings.use_dwell
         )
-        if settings.cosine_scale is not None:
+        if recipe.cosine_scale is not None:
             start_positive(self.readout.q)
         if settings.successor_items:
             self.successors = Successors(size, dataset.clicks_of_item, settings.successor_items)

@@ -1,58 +1,46 @@
-"""The settings of the recipe and of STC-HGAT, typed. Their files in `properties/` explain each."""
+"""STC-HGAT's own settings. `properties/STCHGAT.yaml` explains them."""
 
-from dataclasses import dataclass, fields
-from typing import Any, Literal, Self
+from typing import Annotated, Literal
 
-from recbole_stchgat.settings.properties import read_properties
-from recbole_stchgat.settings.rules import check_setting
+from recbole_stchgat.settings.models import ModelSettings
+from recbole_stchgat.settings.schema import (
+    Count,
+    CountOrZero,
+    Exponent,
+    Layers,
+    Mark,
+    Needs,
+    UpTo100,
+    UpTo1000,
+    Weight,
+)
 
-
-@dataclass(frozen=True, kw_only=True)
-class Recipe:
-    """The values given here leave the recipe off."""
-
-    embedding_size: int
-    cosine_scale: float | None = None
-    input_dropout: float = 0.0
-    eras: int = 0
-    era_weight: float = 0.0
-    negatives: int | None = None
-    negative_power: float = 0.0
-
-    @classmethod
-    def of_baseline(cls, config: Any, size: int) -> Self:
-        names = [field.name for field in fields(cls)] if config["recipe"] else []
-        return cls(**{name: config[name] for name in names} | {"embedding_size": size})
+_SPATIAL, _TEMPORAL, _CATEGORIES = map(Needs, ["use_spatial", "use_temporal", "use_categories"])
 
 
-@dataclass(frozen=True, kw_only=True)
-class ModelSettings(Recipe):
-    use_categories: bool
-    category_count: int
-    category_top_items: int
-    topic_sessions: int | None
+class STCHGATSettings(ModelSettings):
+    use_categories: Annotated[bool, _SPATIAL]
+    category_count: Annotated[UpTo1000, _SPATIAL, _CATEGORIES]
+    category_top_items: Annotated[UpTo1000, _SPATIAL, _CATEGORIES]
+    topic_sessions: Annotated[Count | None, _SPATIAL, _CATEGORIES]
+
     use_spatial: bool
-    spatial_layers: int
-    max_window: int
-    use_temporal: bool
-    temporal_layers: int
-    temporal_weight: float
-    neighbours: int
-    neighbour_vectors: Literal["attention", "table"]
-    table_refreshes: int
-    last_click_query: bool
-    use_dwell: bool
-    successor_items: int
-    successor_weight: float
-    use_adaptive_weight: bool
-    gamma: float
-    use_contrastive: bool
-    contrastive_weight: float
+    spatial_layers: Annotated[Layers, _SPATIAL]
+    max_window: Annotated[UpTo100, _SPATIAL]
 
-    @classmethod
-    def from_config(cls, config: Any) -> Self:
-        """RecBole's own `Config` does not know our defaults, so absent keys take them here."""
-        defaults = read_properties("recipe", "STCHGAT")
-        names = [field.name for field in fields(cls)]
-        given = {name: (config if name in config else defaults)[name] for name in names}
-        return cls(**{name: check_setting(name, given[name], defaults[name]) for name in names})
+    use_temporal: bool
+    temporal_layers: Annotated[Layers, _TEMPORAL]
+    temporal_weight: Annotated[Weight, _TEMPORAL]
+    neighbours: Annotated[UpTo100, _TEMPORAL]
+    neighbour_vectors: Annotated[Literal["attention", "table"], _TEMPORAL]
+    table_refreshes: Annotated[Count, _TEMPORAL, Needs("neighbour_vectors", "table")]
+
+    last_click_query: bool
+    use_dwell: Annotated[bool, Mark.NEEDS_TIMES]
+    successor_items: CountOrZero
+    successor_weight: Annotated[Weight, Needs("successor_items")]
+
+    use_adaptive_weight: bool
+    gamma: Annotated[Exponent, Needs("use_adaptive_weight")]
+    use_contrastive: Annotated[bool, _SPATIAL, _TEMPORAL]
+    contrastive_weight: Annotated[Weight, _SPATIAL, _TEMPORAL, Needs("use_contrastive")]

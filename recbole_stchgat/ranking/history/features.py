@@ -1,4 +1,4 @@
-"""What the head knows of a candidate: the model's score, and counts from the prefix and history."""
+"""What the ranker knows of a candidate: the model's score, and counts of clicks."""
 
 import numpy as np
 import torch

@@ -1,4 +1,4 @@
-"""The head: a small network that scores each candidate from its features."""
+"""The ranker: a small network that scores each candidate from its features."""
 
 import torch
 from torch import Tensor, nn
@@ -36,7 +36,7 @@ class Ranker(nn.Module):
         batches = [
             rows for _ in range(_PASSES) for rows in torch.randperm(len(targets)).split(_BATCH)
         ]
-        # Few rows mean few steps; a lower rate then keeps the head close to the model.
+        # Few rows mean few steps; a lower rate then keeps the ranker close to the model.
         rate = _RATE * min(1, len(batches) / _MIN_STEPS)
         optimiser = torch.optim.AdamW(self.parameters(), rate, weight_decay=_DECAY, fused=True)
         schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, len(batches))

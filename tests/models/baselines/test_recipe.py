@@ -5,14 +5,19 @@ import torch
 from recbole_stchgat import UserError
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.models.layers.ops import unit
-from recbole_stchgat.models.registry import MODELS, TAKE_RECIPE, model_class
 from recbole_stchgat.training.optimiser import RowwiseRMSprop
-from recbole_stchgat.training.settings import gather_settings
-from tests.support import make_dataset, make_model, random_sessions
+from tests.support import (
+    TAKE_RECIPE,
+    gather_settings,
+    make_dataset,
+    make_model,
+    model_class,
+    random_sessions,
+)
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in TAKE_RECIPE if MODELS[name].startswith("recbole.")]
+    "name", [name for name in TAKE_RECIPE if model_class(name).__module__.startswith("recbole.")]
 )
 @torch.no_grad()
 def test_the_network_is_recboles_own_on_a_padded_batch(name, device):
@@ -33,7 +38,9 @@ def test_the_network_is_recboles_own_on_a_padded_batch(name, device):
 def test_a_baseline_is_stock_unless_asked():
     stock = gather_settings("STAMP")
     assert not (stock["recipe"] or stock["rerank"] or "negatives" in stock)
-    assert type(make_model(make_dataset(random_sessions(5, 9), 9, "STAMP"))) is model_class("STAMP")
+    assert type(make_model(make_dataset(random_sessions(5, 9), 9, "STAMP")).network) is model_class(
+        "STAMP"
+    )
 
 
 def test_the_recipe_is_the_one_that_our_model_has():
@@ -52,8 +59,8 @@ def test_a_network_with_its_own_dropout_does_not_get_ours_too():
     ("model", "settings", "message"),
     [
         ("FPMC", {"recipe": True}, "cannot take the recipe"),
-        ("STCHGAT", {"recipe": False}, "--preset paper"),
-        ("STAMP", {"negatives": 5}, "Add --recipe=true"),
+        ("STCHGAT", {"recipe": False}, "preset=.paper"),
+        ("STAMP", {"negatives": 5}, "Add `recipe=True`"),
     ],
 )
 def test_refusals(model, settings, message):

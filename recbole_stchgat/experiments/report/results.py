@@ -35,16 +35,16 @@ class Results:
             for number, (entry, runs) in enumerate(finished)
             for row in rows_of(entry, number, runs, split.train.has_times)
         ]
-        request = finished[0][0].request
-        self.dataset, self.stage, settings = request.dataset, request.stage, request.settings
-        self.k = max(settings["topk"])
-        self.all_metrics = list(self.rows[0].runs[0].rankings.worth)
+        spec = finished[0][0].spec
+        self.dataset, self.stage, settings = spec.dataset, spec.stage, spec.settings
+        self.k = max(settings.evaluation.topk)
+        self.all_metrics = list(self.rows[0].runs[0].ranks.metric_by_rank)
         self.metrics = [name for name in self.all_metrics if name.endswith(f"@{self.k}")]
         self.main_metrics = self.metrics[:2]
 
         self.scored, learned = split.test, split.train
         if self.stage == "valid":
-            slices = slice_training(split.train, settings["valid_share"], ranker_share=0)
+            slices = slice_training(split.train, settings.protocol.valid_share, ranker_share=0)
             self.scored, learned = slices.valid, slices.network
         self.groupings = groupings(self.scored, learned)
         is_comparable = self.stage == "test" and self.k == 20
@@ -52,7 +52,7 @@ class Results:
 
         sessions = session_of_prefix(self.scored)
         sums = [
-            np.stack([bootstrap.session_sums(row.earned(m), sessions) for m in self.metrics], 1)
+            np.stack([bootstrap.session_sums(row.per_prefix(m), sessions) for m in self.metrics], 1)
             for row in self.rows
         ]
         sizes = bootstrap.session_sums(np.ones(len(sessions)), sessions)

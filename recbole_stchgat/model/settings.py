@@ -1,0 +1,3 @@
+from recbole_stchgat.settings.models import Recipe
+
+__all__ = ["Recipe"]
