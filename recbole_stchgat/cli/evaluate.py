@@ -29,13 +29,15 @@ def declare(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> str:
     from recbole_stchgat.data.logs.clicks import read_log
+    from recbole_stchgat.data.outliers import without_outliers
     from recbole_stchgat.data.sessions import DAY
+    from recbole_stchgat.data.summary import Summary
     from recbole_stchgat.evaluation.frozen import evaluate
     from recbole_stchgat.evaluation.processes import ProcessGroup
     from recbole_stchgat.serving.recommender import Recommender
 
     recommender = Recommender.load(options.folder, model=options.model)
-    log = read_log(options.log, log_options(options), needs_time=False)
+    log = read_log(options.log, log_options(options))
     logger.info("\n".join(log.describe()))
     sessions, _ = recommender.vocabulary.translate(log.sessions, log.items)
     ends = recommender.scorer.dataset.history.ends
@@ -50,6 +52,9 @@ def execute(options: Namespace) -> str:
             )
     else:
         logger.warning("Without times, the training period cannot be left out of the log.")
+    sessions = without_outliers(sessions, summary := Summary())
+    for line in summary.lines:
+        logger.warning(line)
     if sessions.prefix_count == 0:
         raise UserError(
             f"{options.log} has no session of two clicks or more that is newer than the model."

@@ -10,13 +10,18 @@ from recbole_stchgat.data.logs.options import LogOptions
 def declare_log_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("reading a log").add_argument
     add("--session-column", metavar="C", help="needed only if its name is unusual or ambiguous")
-    add("--user-column", metavar="C", help="cut this column's clicks into sessions by idle time")
+    add(
+        "--user-column",
+        metavar="C",
+        help="cut this column's clicks into sessions by idle time; "
+        "with --session-column: sessions are numbered per user",
+    )
     add("--item-column", metavar="C")
-    add("--time-column", metavar="C", help="one column, or DATE+TIME for two")
+    add("--time-column", metavar="C", help="one column, DATE+TIME for two, or none")
     add(
         "--time-format",
         metavar="F",
-        help="s, ms, us, ns, days, or a pattern such as '%%d/%%m/%%Y %%H:%%M'",
+        help="s, ms, us, ns, days, order, or a pattern such as '%%d/%%m/%%Y %%H:%%M'",
     )
     add("--header", metavar="A,B,C", help="the column names of a file that has none")
     add("--encoding", default=LogOptions.encoding, help="of a text file (default: %(default)s)")
@@ -28,6 +33,13 @@ def declare_log_options(parser: ArgumentParser) -> None:
         help="the idle time that ends a user's session (default: %(default)s)",
     )
     add("--skip-bad-rows", action="store_true", help="count unreadable rows instead of stopping")
+    add("--literal-quotes", action="store_true", help="quotation marks are ordinary characters")
+    add(
+        "--missing-ids",
+        metavar="A,B",
+        help="the ids that mean 'not known', or '' for none (default: the likely ones)",
+    )
+    add("--keep-columns", default=(), metavar="A,B", help="further columns to keep with each click")
 
 
 def log_options(options: Namespace) -> LogOptions:

@@ -4,20 +4,12 @@ import shlex
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from recbole_stchgat.cli.log_options import declare_log_options, log_options
 from recbole_stchgat.cli.shared import count, positive
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.storage.dataset_names import BUILT_IN, atomic_file, check_name, holds_dataset
 from recbole_stchgat.storage.files import refuse_unwritable
-
-if TYPE_CHECKING:
-    from recbole_stchgat.data.preparation import Summary
-    from recbole_stchgat.data.split import Split
-
-# What the published names of the Yoochoose benchmarks mean.
-_PUBLISHED_SHARES = {"yoochoose1_4": 1 / 4, "yoochoose1_64": 1 / 64}
 
 
 def share(text: str) -> float:
@@ -28,7 +20,7 @@ def share(text: str) -> float:
 
 def declare(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("log", type=Path, metavar="LOG", help="delimited text, plain or compressed, or Parquet")
+    add("log", type=Path, nargs="+", metavar="LOG", help="files, folders or archives")
     add("--name", required=True, help="what `stchgat train --dataset` will call it")
     add(
         "--data_path",
@@ -67,7 +59,7 @@ def execute(options: Namespace) -> str:
     folder = options.data_path / options.name
     refuse_unwritable(folder, "--data_path")
     if atomic_file(folder).resolve() in (
-        log.resolve() for log in (options.log, options.test_log) if log
+        log.resolve() for log in (*options.log, options.test_log) if log
     ):
         raise UserError(
             f"Preparing would replace the log {atomic_file(folder)}. Choose another --name."
@@ -76,47 +68,19 @@ def execute(options: Namespace) -> str:
         raise UserError(
             f"{folder} already holds a data set. Choose another --name, or add --overwrite."
         )
-    from recbole_stchgat.data.preparation import Summary
+    from recbole_stchgat.data.preparation import prepare_split
     from recbole_stchgat.storage.prepared import save_split
 
-    summary = Summary()
-    save_split(folder, _split(options, summary), summary.lines)
+    names = ("name", "test_days", "test_log", "min_item_clicks", "protocol", "latest_share")
+    arguments = {name: getattr(options, name) for name in names}
+    split, lines = prepare_split(options.log, log_options(options), **arguments)
+    if options.name in BUILT_IN:
+        lines.append(f"In this data path, it will stand in for the built-in {options.name}.")
+    save_split(folder, split, lines)
     elsewhere = (
         ""
         if options.data_path == Path("dataset")
         else f" --data_path={shlex.quote(str(options.data_path))}"
     )
     command = f"stchgat train --dataset {shlex.quote(options.name)}{elsewhere}"
-    return "\n".join([*summary.lines, f"Saved in {folder}. Next: {command}"])
-
-
-def _split(options: Namespace, summary: "Summary") -> "Split":
-    from recbole_stchgat.data import preparation
-    from recbole_stchgat.data.logs.clicks import read_log
-
-    log = read_log(options.log, log_options(options))
-    summary.lines += log.describe()
-    is_original = log.layout is not None and not options.test_log
-    if options.name in BUILT_IN and log.layout is None:
-        summary.lines.append(
-            f"In this data path, it will stand in for the built-in {options.name}."
-        )
-    if (options.protocol or ("benchmark" if is_original else "leak-free")) == "benchmark":
-        if options.test_log:
-            raise UserError("The benchmark protocol makes its own cut. Leave out --test-log.")
-        latest = options.latest_share or _PUBLISHED_SHARES.get(options.name, 1)
-        return preparation.as_benchmark(
-            log, options.test_days, options.min_item_clicks or 5, latest, summary
-        )
-    if options.latest_share:
-        raise UserError("--latest-share belongs to --protocol benchmark.")
-    if options.test_log:
-        test_log = read_log(options.test_log, log_options(options))
-        summary.lines += (f"Test log. {line}" for line in test_log.describe())
-        train, (test, items) = log.sessions, preparation.join_logs(log, test_log, summary)
-    else:
-        (train, test), items = (
-            preparation.cut_by_time(log.sessions, options.test_days, summary),
-            log.items,
-        )
-    return preparation.leak_free(train, test, items, options.min_item_clicks or 1, summary)
+    return "\n".join([*lines, f"Saved in {folder}. Next: {command}"])

@@ -71,12 +71,9 @@ def execute(options: Namespace) -> str:
 def _read_ids(path: Path | None, encoding: str) -> list[str] | None:
     if path is None:
         return None
-    try:
-        lines = path.read_text(encoding).lstrip("\ufeff").splitlines()
-    except (OSError, UnicodeError, LookupError) as error:
-        cause = getattr(error, "strerror", error)
-        raise UserError(f"Cannot read {path} as a list of ids, one per line: {cause}.") from error
-    return [line.strip().strip('"') for line in lines if line.strip()]
+    from recbole_stchgat.data.logs.id_lists import read_ids
+
+    return read_ids(path, encoding)
 
 
 def _unknown(names: list[str]) -> str:
@@ -130,7 +127,7 @@ def _whole_log(recommender: "Recommender", options: Namespace, filters: dict[str
     from recbole_stchgat.data.logs.clicks import read_log
     from recbole_stchgat.serving.export import table_rows, write_csv, write_table
 
-    log = read_log(options.sessions, log_options(options), needs_time=False)
+    log = read_log(options.sessions, log_options(options)).with_empty_sessions()
     logger.info("\n".join(log.describe()))
     sessions, unknown = recommender.vocabulary.translate(log.sessions, log.items)
     if unknown:

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from recbole_stchgat.data.logs.clicks import read_log
 from recbole_stchgat.data.logs.options import LogOptions
-from recbole_stchgat.data.preparation import Summary, cut_by_time, leak_free
+from recbole_stchgat.data.preparation import prepare_split
 from recbole_stchgat.data.split import Split
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.settings.properties import read_properties, recbole_folder
@@ -50,13 +49,16 @@ def _from_atomic_file(path: Path, settings: Mapping[str, Any]) -> Split:
         session_gap_minutes=settings["session_gap_minutes"],
     )
     try:
-        log = read_log(path, options)
-        summary = Summary(log.describe())
-        train, test = cut_by_time(log.sessions, settings["test_days"], summary)
-        split = leak_free(train, test, log.items, settings["min_item_clicks"], summary)
+        split, lines = prepare_split(
+            path,
+            options,
+            test_days=settings["test_days"],
+            min_item_clicks=settings["min_item_clicks"],
+            protocol="leak-free",
+        )
     except UserError as error:
         raise UserError(
             f"{error}\nFor all these options, use `stchgat prepare {path} --name NAME`."
         ) from error
-    logger.info("\n".join(summary.lines))
+    logger.info("\n".join(lines))
     return split

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -30,7 +31,10 @@ def read_split(folder: Path) -> Split:
 
 
 def _write_atomic_file(path: Path, split: Split) -> None:
-    """All the clicks, for RecBole's own tools. A session is RecBole's user."""
+    """All the clicks, for RecBole's own tools. A session is RecBole's user.
+
+    Without times, the timestamp is the click's number, which gives RecBole the same order.
+    """
     tokens = pa.array(split.tokens)
     is_plain = not pc.any(pc.match_substring_regex(tokens, r'[\t\r\n"]')).as_py()
     options = pyarrow.csv.WriteOptions(
@@ -38,7 +42,10 @@ def _write_atomic_file(path: Path, split: Split) -> None:
     )
     with path.open("wb") as file:
         file.write(b"user_id:token\titem_id:token\ttimestamp:float\n")
-        for sessions, first in ((split.train, 1), (split.test, 1 + len(split.train))):
+        first_session, first_click = 1, 0
+        for sessions in (split.train, split.test):
             items = pa.DictionaryArray.from_arrays(sessions.items, tokens)
-            table = pa.table([sessions.clicks.owners + first, items, sessions.times], list("uit"))
+            times = sessions.times if sessions.has_times else np.arange(len(items)) + first_click
+            table = pa.table([sessions.clicks.owners + first_session, items, times], list("uit"))
             pyarrow.csv.write_csv(table, file, options)
+            first_session, first_click = first_session + len(sessions), first_click + len(items)

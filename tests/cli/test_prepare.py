@@ -65,8 +65,8 @@ def test_the_default_cut_suits_the_span(days, test_sessions):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--test-days", 50], "Lower --test-days"),
-        (["--min-item-clicks", 50], "--min-item-clicks"),
+        (["--test-days", 50], "Under two training sessions"),
+        (["--min-item-clicks", 50], "items with under 50 training clicks"),
         (["--test-log", "log.csv"], "in both logs"),
         (["--test-log", "lone.csv"], "No test session"),
         (["--test-log", "absent.csv"], "no file absent.csv"),
@@ -116,6 +116,16 @@ def test_recbole_reads_the_result():
     assert set(dataset.field2id_token["item_id"][1:]) == set(log["item_id"])
 
 
+def test_recbole_gets_the_order_of_a_log_without_times():
+    log = shop_log(sessions=30).drop(columns="timestamp")
+    log[:50].to_csv("a.csv", index=False)
+    log[50:].to_csv("b.csv", index=False)
+    prepared("a.csv", "b.csv")
+    copy = pd.read_csv("dataset/x/x.inter", sep="\t")
+    assert copy["item_id:token"].tolist() == log["item_id"].tolist()
+    assert copy["timestamp:float"].tolist() == list(range(len(log)))
+
+
 def test_the_original_yoochoose_file_gets_the_benchmarks_preparation():
     log = shop_log(sessions=800, items=400)
     times = pd.to_datetime(log["timestamp"], unit="s").dt.strftime("%Y-%m-%dT%H:%M:%S.000Z")
@@ -132,7 +142,7 @@ def test_the_original_yoochoose_file_gets_the_benchmarks_preparation():
 
 
 def test_the_diginetica_sample_gives_the_published_counts(real_data):
-    split, train, test = prepared(real_data / "logs/diginetica-sample.csv")
+    split, train, test = prepared(real_data / "logs/diginetica-sample.csv", name="diginetica")
     assert (len(train), len(test), len(split.tokens) - 1) == (469, 39, 309)
     assert (split.train.prefix_count, split.test.prefix_count) == (1205, 99)
 

@@ -3,7 +3,7 @@ import gzip
 import io
 import lzma
 import zipfile
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import pandas as pd
@@ -12,11 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recbole_stchgat import UserError
-from recbole_stchgat.data.logs import tables
-from recbole_stchgat.data.logs.clicks import read_log
-from recbole_stchgat.data.logs.options import LogOptions
+from recbole_stchgat.data.logs import limits
+from tests.data.logs.support import NOON, account_of, clicks_of, saved
 
-NOON = datetime(2024, 3, 25, 12, tzinfo=UTC)
 ROWS = [("a", "NA", 0), ("b", "007", 60), ("a", "null", 120), ("b", "7", 180), ("a", "NA", 240)]
 EXPECTED = {"b": [("007", 60), ("7", 180)], "a": [("NA", 0), ("null", 120), ("NA", 240)]}
 
@@ -27,12 +25,7 @@ def text(spell=datetime.isoformat, header="session_id,item_id,timestamp", separa
 
 
 def read(content, name="log.csv", **options):
-    """Each session's clicks, with their seconds after noon."""
-    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-    log = read_log(Path(name), LogOptions(**options))
-    seconds = iter((log.sessions.times - NOON.timestamp()).round(3).tolist())
-    clicks = ([(log.items[i], next(seconds)) for i in s] for s in log.sessions.clicks.tolist())
-    return dict(zip(log.session_names(), clicks, strict=True))
+    return clicks_of(saved(content, name), **options)
 
 
 def zipped(content):
@@ -44,6 +37,10 @@ def zipped(content):
 SPELLINGS = {
     "ISO with a zone": lambda t: t.astimezone(timezone(timedelta(hours=t.minute))).isoformat(),
     "ISO with Z": lambda t: f"{t:%Y-%m-%dT%H:%M:%S}.000Z",
+    "with and without a zone": lambda t: (
+        t.astimezone(timezone(timedelta(hours=9))) if t.minute % 2 else t.replace(tzinfo=None)
+    ).isoformat(),
+    "seconds left out": lambda t: f"{t:%d/%m/%Y %H:%M}" + ":00" * (t.minute % 2),
     "BigQuery": lambda t: f"{t:%Y-%m-%d %H:%M:%S} UTC",
     "no zone": lambda t: f"{t:%Y-%m-%d %H:%M}",
     "slashes": lambda t: f"{t:%Y/%m/%d %H:%M:%S}",
@@ -73,6 +70,11 @@ def test_spellings_of_time(spelling):
         "\ufeff" + text().replace("\n", "\r\n"),
         text().replace("\n", "\r"),
         text().rstrip(),
+        text(separator="::"),
+        text().replace("b,7,", "\ufeffsession_id,item_id,timestamp\nb,7,"),
+        text(lambda t: f"{t:%Y-%m-%d,%H:%M}", header="session,item,date,time"),
+        text(lambda t: f"{t:%Y%m%d},{t.timestamp()}", header="session,item,event_date,ts"),
+        text().replace("\n", ',"one,\ntwo, three, four, five"\n'),
         text().replace("\n", "\n\n,,\n  \n"),
         "Session item export, March\n\n" + text(),
         "Clicks,,\n,,\n" + text(),
@@ -130,7 +132,7 @@ def test_equal_times_keep_the_order_of_the_file():
 
 def test_the_user_is_told_when_row_order_decides():
     Path("log.csv").write_text("session,item,date\ns,a,2024-01-02\ns,b,2024-01-02\n")
-    assert "100% of the clicks" in read_log(Path("log.csv"), LogOptions()).describe()[-1]
+    assert "100% of the clicks" in account_of("log.csv")
 
 
 def test_a_pause_ends_a_users_session():
@@ -147,6 +149,8 @@ BAD_ROWS = {
     "c,x,now\n": "line 9: cannot read 'now'",
     "c,x,\n": "line 9: 'timestamp' is empty",
     f"c,,{NOON}\n": "line 9: 'item_id' is empty",
+    "c,x,2099-12-31T00:00:00\n": "line 9: .* in the future",
+    "c,x,1970-01-01T00:00:00\n": "line 9: .* far from",
     "c,x\n": "line 9: 2 fields",
     f"c,x,{NOON},more\n": "line 9: 4 fields",
 }
@@ -165,19 +169,22 @@ def test_a_bad_row_is_named_by_its_line_or_skipped_on_request(row):
     [
         ("", "is empty"),
         ("session,item,time\n", "no readable clicks"),
-        (text(header="session,thing,time"), "--item-column.*session, thing, time"),
-        (text(header="session,item,when"), "--time-column"),
+        (text(header="session,thing,time"), "`item_column`.*session, thing, time"),
+        (text(header="session,item,when"), "time_column='when'"),
         ("session,item_id,product_id,time\na,1,2,3\n", "'item_id' or 'product_id'"),
         ("session,item,time\na,x,01/04/2024\n", "which part is the day"),
         ("session,item,time\na,x,24-03-01 10:00\n", "which part is the day"),
-        ("user,item,time\n" + "NULL,x,1\n" * 60, "line 2: 'user' is NULL"),
-        ("session,item,time\na,x,45376.5\n", "--time-format days"),
+        ("user,item,time\n" + "NULL,x,1\n" * 60, "60 rows with no user"),
+        ("session,item,time\na,x,45376.5\n", "time_format='days'"),
         ("session,item,time\na,x,12:30:05\n", "No value of 'time', such as '12:30:05'"),
         ("session,item,time\na,x,1700000000\na,y,1700000001\na,z,1700000002000\n", "line 4"),
         ('session,item,time,note\na,x,1,"open\na,y,2,\n', "line 2: a quotation mark"),
         (text().split("\n", 1)[1], "no header"),
-        (text().encode("utf-16"), "--encoding"),
-        (text().replace("null", "é").encode("latin-1"), "--encoding"),
+        ("1::101::4::1700000000\n", "header='session,item,other,time'"),
+        ("session,item,time\na,x,240305011336\n", "time_format='%y%m%d%H%M%S'"),
+        ("session,item,time\na,x,24/03/05 02:27:13\n", "time_format='%y/%m/%d %H:%M:%S'"),
+        (text().encode("utf-16"), "`encoding"),
+        (text().replace("null", "é").encode("latin-1"), "`encoding"),
     ],
 )
 def test_unreadable_logs_name_their_cause(content, message):
@@ -185,8 +192,30 @@ def test_unreadable_logs_name_their_cause(content, message):
         read(content)
 
 
+@pytest.mark.parametrize("pattern", ["%y/%m/%d %H:%M:%S", "%d/%m/%y %H:%M:%S"])
+def test_a_year_of_two_digits_is_told_from_the_day(pattern):
+    days = [NOON - timedelta(days=n) for n in range(20, 0, -1)]
+    rows = "".join(f"s{day.day},x,{day:{pattern}}\n" for day in days)
+    times = [clicks[0][1] / 86400 for clicks in read("session,item,time\n" + rows).values()]
+    assert times == list(range(-20, 0))
+
+
+@pytest.mark.parametrize("separator", "\t,")
+@pytest.mark.parametrize("closing", ['12" single', 'single 12"', "mug"])
+@pytest.mark.parametrize("skip", [False, True])
+@pytest.mark.parametrize("swallowed", [1, 3])
+def test_a_stray_quotation_mark_loses_no_row(separator, closing, skip, swallowed):
+    titles = ["title", '"Weird Al', "mug", "mug", "mug", "mug"]
+    titles[1 + swallowed] = closing
+    lines = text(separator=separator).splitlines()
+    content = "".join(f"{t}{separator}{line}\n" for line, t in zip(lines, titles, strict=True))
+    with pytest.raises(UserError, match=r"line 2: a quotation mark.*literal_quotes"):
+        read(content, skip_bad_rows=skip)
+    assert read(content, literal_quotes=True) == EXPECTED
+
+
 @pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_BYTES"])
 def test_limits(limit, monkeypatch):
-    monkeypatch.setattr(tables, limit, 4)
+    monkeypatch.setattr(limits, limit, 4)
     with pytest.raises(UserError, match="over the limit"):
         read(text())
