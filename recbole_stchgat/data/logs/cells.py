@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, TypeAlias
 from uuid import UUID
 
 import numpy as np
@@ -14,7 +14,7 @@ from recbole_stchgat.data.logs import limits
 from recbole_stchgat.data.ragged import Floats, Mask
 from recbole_stchgat.errors import UserError
 
-Column = pa.ChunkedArray
+Column: TypeAlias = pa.ChunkedArray
 TEXT = pa.large_string()  # `string` cannot hold over 2 GiB
 NUMBER = r"^[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?$"
 SAMPLE_ROWS = 200

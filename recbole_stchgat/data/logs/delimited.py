@@ -80,7 +80,8 @@ class DelimitedTable(Table):
 
     def read(self, names: Sequence[str]) -> pa.Table:
         places = [str(place) for place in range(len(self.header))]
-        wanted = dict.fromkeys((places[self.header.index(name)] for name in names), TEXT)
+        self._wanted = [self.header.index(name) for name in names]
+        wanted = dict.fromkeys((places[place] for place in self._wanted), TEXT)
         batches, rows = [], 0
         self._has_joined_rows = False
         try:
@@ -127,13 +128,13 @@ class DelimitedTable(Table):
 
         A quoted text may well have several lines, but they do not look like rows.
         """
-        lines = _LINE_BREAK.split(self.separator.join(cells).strip("\r\n"), 2)[:2]
-        rows = [line.split(self.separator) for line in lines]
-        if len(rows) < 2 or min(map(len, rows)) < len(self.header):
-            return False
-        has_digit = [[bool(re.search(r"\d", cell)) for cell in row] for row in rows]
-        differing = sum(first != second for first, second in zip(*has_digit, strict=False))
-        return differing <= max(1, len(self.header) // 4)
+        lines = _LINE_BREAK.split(self.separator.join(cells).strip("\r\n"), 4)[:4]
+        first, *later = (line.split(self.separator) for line in lines)
+        return len(first) >= len(self.header) and any(
+            _are_alike([first[n] for n in self._wanted], [row[n] for n in self._wanted])
+            for row in later
+            if len(row) >= len(self.header)
+        )
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """The line and cells of each row. Slow, and only used to name a bad one."""
@@ -169,6 +170,20 @@ class DelimitedTable(Table):
             f"{self.name}, line {line}: a quotation mark is not closed, so the next rows would be "
             "lost. Remove it, or add `literal_quotes=True` if this file never quotes its cells."
         )
+
+
+def _are_alike(first: list[str], second: list[str]) -> bool:
+    """Whether two lines' cells could be ids and times of the same kinds."""
+    pairs = [(a, b) for a, b in zip(first, second, strict=True) if re.search(r"\d", a)]
+    if not pairs:
+        return not any(" " in cell for cell in second)
+    has_digits = sum(bool(re.search(r"\d", b)) for _, b in pairs)
+    is_same_shape = (len(a) == len(b) or _shape(a) == _shape(b) for a, b in pairs)
+    return 2 * has_digits >= len(pairs) and any(is_same_shape)
+
+
+def _shape(cell: str) -> str:
+    return re.sub(r"\d+", "0", cell)
 
 
 def _multiline_rows(batch: pa.RecordBatch) -> Iterator[list[str]]:

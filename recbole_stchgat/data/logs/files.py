@@ -154,7 +154,7 @@ class FileFinder:
         if any(map(_HIDDEN.fullmatch, parts)):
             return False
         if is_document := _DOCUMENT.fullmatch(parts[-1]):
-            self.passed_over.append(within)
+            self.passed_over.append("/".join(parts))
         return not is_document
 
     def _unpack(self, file: LogFile, depth: int) -> Iterator[LogFile]:

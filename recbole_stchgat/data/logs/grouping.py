@@ -73,10 +73,12 @@ def _gives_only_order(clicks: Clicks, rows: Rows, options: LogOptions) -> bool:
     starts, ends = clicks.time[is_first], clicks.time[np.roll(is_first, -1)]
     if columns.by_user:
         steps = np.diff(clicks.time)[~is_first[1:]]
-        return np.mean(starts <= 1) > 0.5 and 2 * (steps == 1).sum() >= len(steps)
+        return bool(np.mean(starts <= 1) > 0.5 and 2 * (steps == 1).sum() >= len(steps))
+    if starts.min() > max((ends - starts).max(), 1):
+        return False
     # On a clock that all sessions share, most of them cannot be under way at the same moment.
     moment = np.quantile(starts, 0.75, method="higher")
-    return np.mean((starts <= moment) & (moment <= ends)) > 0.5
+    return bool(np.mean((starts <= moment) & (moment <= ends)) > 0.5)
 
 
 def _split_by_user(
@@ -130,7 +132,8 @@ def _split_reused_ids(grouped: Grouped, gap: float, rows: Rows) -> Grouped:
     pauses = _pauses(grouped)
     returns = np.flatnonzero(pauses > max(_LONG_PAUSE, gap))
     starts = np.flatnonzero(grouped.is_first)
-    if not len(returns) or (len(returns) < 10 and len(starts) < 20):  # too little to judge by
+    is_too_little = len(starts) == 1 or (len(returns) < 10 and len(starts) < 20)
+    if not len(returns) or is_too_little:
         return grouped
     times, lengths = grouped.clicks.time, np.diff(starts, append=len(pauses))
     counts = np.bincount(np.searchsorted(starts, returns, "right") - 1, minlength=len(starts))

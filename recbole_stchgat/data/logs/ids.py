@@ -38,7 +38,7 @@ def as_id(value: object) -> str:
     if isinstance(value, Integral) and not isinstance(value, bool):
         return str(int(value))
     if isinstance(value, float | np.floating) and value.is_integer():
-        if abs(value) >= _exact_below(type(value)):
+        if abs(float(value)) >= _exact_below(type(value)):
             raise UserError(f"The id {value} is a float that has lost digits. Give it as text.")
         return str(int(value))
     raise UserError(f"An id is text or a whole number, not {value!r}.")
@@ -131,7 +131,7 @@ class Ids:
         if name == "0" and pc.any(pc.is_in(self.names, pa.array(list("123"), TEXT))).as_py():
             # The ids are counted from 0, so 0 may well be the best seller or a keen visitor.
             least = max(15, 3 * np.quantile(others, 0.99), min(others.sum() / 100, 1000))
-            return not are_items and count > least
+            return not are_items and count > float(least)
         return count > max(5, 2 * others.mean(), min(others.sum() / 1000, 50))
 
     def without(self, codes: Ints) -> "Ids":

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -26,7 +27,7 @@ def clicks_of_prefixes(table: pa.Table) -> tuple[pa.Table, Ints]:
     rows = Ragged.from_lengths(codes, lengths + 1)
 
     owner = "session" if "session" in table.column_names else "user"
-    owners = Ids.of(table[owner]).codes
+    owners = pd.factorize(Ids.of(table[owner]).codes)[0]  # numbered in the order of the rows
     if owner == "session" and len(np.unique(owners)) == len(owners):
         order, owners = _chained(rows)
     else:

@@ -119,7 +119,7 @@ def read_rows(source: LogSource, options: LogOptions) -> Rows:
         known["item"],
         times,
         np.arange(len(table), dtype=np.int32),
-        user and user.without(user.placeholders(options.missing_ids, are_items=False)).codes,
+        None if user is None else user.without(user.placeholders(options.missing_ids, False)).codes,
         Ids.of(table["event"]).codes if "event" in roles else None,
         {name: _kept_values(table[f"kept.{name}"]) for name in columns.kept},
     )

@@ -43,7 +43,9 @@ def _load(file: LogFile) -> dict[str, list[list[Any]]]:
         try:
             with load_workbook(file.seekable()) as book:
                 return {
-                    name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                    name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                        skip_empty_area=False
+                    )
                     for name in book.sheet_names
                 }
         except CalamineError as error:
