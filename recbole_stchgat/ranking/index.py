@@ -1,0 +1,169 @@
+"""The index of clicks that ranking reads: the training sessions, and every event since."""
+
+import hashlib
+import secrets
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from recbole_stchgat.data.ragged import Floats, Ints
+from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.errors import UserError
+from recbole_stchgat.ranking.clicks import Clicks
+
+WINDOW = 2_000_000
+# A session is over once this share of the window has passed without a click of its own.
+_IDLE_SHARE = 0.25
+# A clock that is ahead by less than this, in seconds, may only be in another time zone.
+_CLOCK_SLACK = 86400
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The index at one moment. Later events do not change it."""
+
+    clicks: Clicks
+    newest: float = np.nan  # the latest event's time, to the minute; NaN if it is not known
+    observed: int = 0  # the clicks that came after the training sessions
+
+
+class ClickIndex:
+    """Counts and co-visits over an open vocabulary. All methods are safe in several threads.
+
+    Memory grows with the items and with `window`, the number of latest clicks that are kept. Older
+    clicks live on in their items' counts.
+    """
+
+    def __init__(self, window: int = WINDOW) -> None:
+        self.snapshot = Snapshot(Clicks.empty(window))
+        self._salt = secrets.token_bytes(16)
+        # For each unfinished session's hashed key, the number of its latest event. Oldest first.
+        self._open: OrderedDict[int, int] = OrderedDict()
+        self._writing = threading.Lock()
+
+    @classmethod
+    def of(cls, sessions: Sessions, window: int = WINDOW) -> Self:
+        """The index of training sessions."""
+        index = cls(window)
+        order, gaps = arrivals(sessions, window)
+        clicks = extended_in_steps(index.snapshot.clicks, sessions.items[order], gaps)
+        index.snapshot = Snapshot(clicks, newest_after(np.nan, sessions.times[order])[-1])
+        return index
+
+    def observe(self, keys: Sequence[str], items: Ints, times: Floats | None = None) -> None:
+        """Take in events, each with its session's key, its item and perhaps its time (or NaN).
+
+        The events of one call are put in time order. One that is older than an earlier call's
+        counts from its arrival, as the next click of its session.
+        """
+        items = np.asarray(items, np.int64)
+        times = np.full(len(items), np.nan) if times is None else np.asarray(times, float)
+        _check(keys, items, times)
+        order = time_order(times)
+        hashes = [self._hashed(keys[event]) for event in order.tolist()]
+        with self._writing:
+            old = self.snapshot
+            gaps = self._continue_sessions(hashes)
+            self.snapshot = replace(
+                old,
+                clicks=extended_in_steps(old.clicks, items[order], gaps),
+                newest=newest_after(old.newest, times[order])[-1],
+                observed=old.observed + len(items),
+            )
+
+    def _hashed(self, key: str) -> int:
+        text = str(key).encode(errors="surrogatepass")
+        digest = hashlib.blake2b(text, digest_size=8, key=self._salt).digest()
+        return int.from_bytes(digest, signed=True)
+
+    def _continue_sessions(self, hashes: list[int]) -> Ints:
+        """The events' gaps. Sessions that have been idle for too long are forgotten."""
+        sessions, longest = self._open, _longest_gap(self.snapshot.clicks.window)
+        gaps = []
+        for event, session in enumerate(hashes, self.snapshot.observed):
+            gaps.append(event - sessions.pop(session, event))
+            sessions[session] = event
+            if event - next(iter(sessions.values())) >= longest:
+                sessions.popitem(last=False)
+        return np.array(gaps, np.int64)
+
+    def to_arrays(self) -> dict[str, Any]:
+        """Plain arrays. They hold one time, that of the newest minute, and only hashes of keys."""
+        with self._writing:
+            snapshot, sessions = self.snapshot, list(self._open.items())
+        return snapshot.clicks.to_arrays() | {
+            "newest": np.array([snapshot.newest]),
+            "observed": np.array([snapshot.observed]),
+            "salt": np.frombuffer(self._salt, np.uint8).copy(),
+            "open_sessions": np.array(sessions, np.int64).reshape(-1, 2),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Any]) -> Self:
+        index = cls()
+        newest, observed = arrays["newest"].item(), arrays["observed"].item()
+        index.snapshot = Snapshot(Clicks.from_arrays(arrays), newest, observed)
+        index._salt = arrays["salt"].tobytes()
+        index._open = OrderedDict(arrays["open_sessions"].tolist())
+        return index
+
+
+def time_order(times: Floats) -> Ints:
+    """Ties keep their order, and an event without a time stays behind all that came before it."""
+    return np.argsort(np.where(np.isnan(times), latest_so_far(times), times), kind="stable")
+
+
+def latest_so_far(times: Floats) -> Floats:
+    """-inf until the first time that is known."""
+    return np.fmax.accumulate(np.append(-np.inf, times))[1:]
+
+
+def arrivals(sessions: Sessions, window: int) -> tuple[Ints, Ints]:
+    """The order in which the clicks of `sessions` arrived, and their gaps in that order."""
+    order = time_order(sessions.times)
+    owners = sessions.clicks.owners[order]
+    by_session = np.argsort(owners, kind="stable")
+    gaps = np.zeros(len(order), np.int64)
+    gaps[by_session[1:]] = np.diff(by_session) * (np.diff(owners[by_session]) == 0)
+    return order, gaps * (gaps <= _longest_gap(window))
+
+
+def newest_after(newest: float, times: Floats) -> Floats:
+    """`Snapshot.newest` after none, one, two and so on of the events at `times`.
+
+    An event without a time is no older than the others, but may be any amount newer.
+    """
+    minutes = np.append(newest, np.floor(times / 60) * 60)
+    return np.where(np.isnan(minutes), np.nan, np.fmax.accumulate(minutes))
+
+
+def extended_in_steps(clicks: Clicks, items: Ints, gaps: Ints) -> Clicks:
+    """A window at a time, so that however many clicks there are, few are held at once."""
+    for start in range(0, len(items), clicks.window):
+        step = slice(start, start + clicks.window)
+        clicks = clicks.extended(items[step], gaps[step])
+    return clicks
+
+
+def _longest_gap(window: int) -> int:
+    return max(int(window * _IDLE_SHARE), 1)
+
+
+def _check(keys: Sequence[str], items: Ints, times: Floats) -> None:
+    if not len(keys) == len(items) == len(times):
+        raise UserError(
+            f"There are {len(keys)} session keys, {len(items)} items and {len(times)} times. "
+            "Give one of each for every event."
+        )
+    if (items < 1).any():
+        raise UserError(f"Items are numbered from 1, so {items.min()} is not an item.")
+    if (is_wrong := np.isinf(times) | (times > time.time() + _CLOCK_SLACK)).any():
+        raise UserError(
+            f"An event's time, {times[is_wrong][0]:.0f} seconds since 1970, is not in the past. "
+            "Check the sender's clock, and that times are in seconds and not in milliseconds."
+        )
