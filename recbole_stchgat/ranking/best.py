@@ -1,0 +1,23 @@
+"""Keeping the best few of many items, inside compiled loops."""
+
+from recbole_stchgat.compiled import compiled
+from recbole_stchgat.data.ragged import Floats, Ints
+
+
+@compiled
+def insert(best: Ints, merits: Floats, item: int, merit: float) -> None:
+    """Put `item` into lists that are kept best first, in place of their last. Ties go behind."""
+    place = len(best) - 1
+    while place and merits[place - 1] < merit:
+        best[place], merits[place] = best[place - 1], merits[place - 1]
+        place -= 1
+    best[place], merits[place] = item, merit
+
+
+@compiled
+def take_best(totals: Floats, met: Ints, best: Ints, merits: Floats) -> None:
+    """Insert the items of `met`, which may repeat, by their `totals`, and reset those to zero."""
+    for item in met:
+        if totals[item] > merits[-1]:
+            insert(best, merits, item, totals[item])
+        totals[item] = 0

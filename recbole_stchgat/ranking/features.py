@@ -1,0 +1,218 @@
+"""What the ranker knows of a candidate, as named features in named groups.
+
+A group is a function that returns its features by name, each [rows, candidates] or [rows, 1]. A
+ranker stores the names that it was fitted on, and is given only those. So features may be added
+freely, but one whose meaning changes needs a new name.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+
+from recbole_stchgat.compiled import compiled
+from recbole_stchgat.data.ragged import Floats, Ints, Mask
+from recbole_stchgat.errors import UserError
+from recbole_stchgat.ranking.clicks import LIFETIMES, ONWARD_LIFETIMES
+from recbole_stchgat.ranking.covisits import VOTES, votes
+from recbole_stchgat.ranking.requests import NetworkScores, Requests
+from recbole_stchgat.ranking.sources import Candidates
+
+Columns = dict[str, Any]
+
+_LOWEST_LOG_P = -16.0
+_SIMILAR_CLICKS = 10
+_VOTE_SCALES = np.array(list(VOTES.values()), np.float32)[:, None, None]
+_COUNTS = [f"clicks_{lifetime}" for lifetime in LIFETIMES]
+_COUNTS += [f"onward_clicks_{lifetime}" for lifetime in ONWARD_LIFETIMES]
+_OWN = ("clicks", "is_last", "is_second_last", "is_third_last", "is_first", "closeness", "dwell")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What features are made from, with the steps that several groups share."""
+
+    requests: Requests
+    network: NetworkScores
+    candidates: Candidates
+
+    @cached_property
+    def is_known(self) -> Mask:
+        """Whether the network has scored each candidate."""
+        items = self.candidates.items
+        known = (items > 0) & (items < self.network.scores.shape[1])
+        return known & self.network.is_scored[:, None]
+
+    @cached_property
+    def log_p(self) -> Floats:
+        """The network's log-probabilities among the candidates."""
+        items = self.candidates.items * self.is_known
+        scores = self.network.scores[np.arange(len(items))[:, None], items]
+        scores = np.where(self.is_known, np.fmax(scores, -1e30), np.float32(-1e30))
+        log_p = torch.from_numpy(scores).log_softmax(1).numpy()
+        return np.where(self.is_known, np.fmax(log_p, _LOWEST_LOG_P), _LOWEST_LOG_P)
+
+    @cached_property
+    def item_history(self) -> Columns:
+        """Logarithms of counts and ages, for the last click's item and then each candidate."""
+        requests = self.requests
+        items = np.concatenate([requests.items[:, :1], self.candidates.items], 1)
+        counts, *ages = requests.clicks.of_items(items, requests.horizons)
+        since_first, since_latest = np.log(np.array(ages, np.float32) + 30)
+        columns = dict(zip(_COUNTS, np.log(counts + 0.1), strict=True))
+        return columns | {"since_first": since_first, "since_latest": since_latest}
+
+    @cached_property
+    def pauses(self) -> Floats:
+        """[rows, clicks - 1]: log(1 + the seconds before each click), or 0 if not known."""
+        times = self.requests.times
+        return np.log1p(np.fmax(times[:, :-1] - times[:, 1:], 0))
+
+
+def model_score(evidence: Evidence) -> Columns:
+    log_p = evidence.log_p
+    return {
+        "log_p": log_p,
+        "p": np.exp(log_p),
+        "rank": _closeness(evidence.candidates.ranks["model"]),
+        "is_known": evidence.is_known,
+    }
+
+
+def similar_items(evidence: Evidence) -> Columns:
+    """Cosines between the network's vectors of the candidate and of the session's items."""
+    if evidence.network.vectors is None:
+        return {}
+    table = torch.from_numpy(evidence.network.vectors)
+    clicked = evidence.requests.items[:, :_SIMILAR_CLICKS]
+    is_read = (clicked > 0) & (clicked < len(table))
+    own = torch.embedding(table, torch.from_numpy(clicked * is_read))
+    others = torch.embedding(table, torch.from_numpy(evidence.candidates.items * evidence.is_known))
+    cosines = (own @ others.mT).numpy() * (is_read[:, :, None] & evidence.is_known[:, None])
+
+    def mean(weights: Any) -> Floats:
+        weights = (weights / (weights.sum(1, keepdims=True) + 1e-6)).astype(np.float32)
+        return (weights[:, None] @ cosines)[:, 0]
+
+    return {
+        "last": cosines[:, 0],
+        "second_last": cosines[:, 1],
+        "third_last": cosines[:, 2],
+        "most": cosines.max(1),
+        "mean": mean(is_read),
+        "recent_mean": mean(is_read / np.arange(1, _SIMILAR_CLICKS + 1)),
+    }
+
+
+def popularity(evidence: Evidence) -> Columns:
+    history = evidence.item_history
+    columns = {name: column[:, 1:] for name, column in history.items()}
+    return columns | {"age_gap": np.abs(columns["since_first"] - history["since_first"][:, :1])}
+
+
+def covisits(evidence: Evidence) -> Columns:
+    candidates = evidence.candidates
+    scaled = np.multiply(votes(evidence.requests, candidates.items), _VOTE_SCALES, order="C")
+    columns = dict(zip(VOTES, np.log1p(scaled), strict=True))
+    for name in "nearby", "later_just_now", "similar_nearby":
+        columns[f"{name}_of_best"] = columns[name] / (columns[name].max(1, keepdims=True) + 0.1)
+    return columns | {"rank": _closeness(candidates.ranks["co-visits"])}
+
+
+def clicked_before(evidence: Evidence) -> Columns:
+    own = _own(evidence.requests.items, evidence.pauses, evidence.candidates.items)
+    return dict(zip(_OWN, own, strict=True)) | {
+        "rank": _closeness(evidence.candidates.ranks["own items"])
+    }
+
+
+def context(evidence: Evidence) -> Columns:
+    """The same for all of a row's candidates, so that it only changes what the others mean."""
+    requests, history = evidence.requests, evidence.item_history
+    items, ages = requests.items, requests.ages[:, None]
+    length = np.maximum((items > 0).sum(1, keepdims=True), 1)
+    distinct = evidence.candidates.ranks["own items"].max(1, keepdims=True)
+    return {
+        "length": np.log(length),
+        "is_one_click": length == 1,
+        "variety": distinct / length,
+        "last_is_repeat": (items[:, 1:] == items[:, :1]).any(1, keepdims=True),
+        "last_is_double": items[:, 1:2] == items[:, :1],
+        "last_pause": evidence.pauses[:, :1],
+        "pause_before": evidence.pauses[:, 1:2],
+        "confidence": evidence.log_p.max(1, keepdims=True),
+        "last_is_known": items[:, :1] < evidence.network.scores.shape[1],
+        "last_clicks_6000": history["clicks_6000"][:, :1],
+        "last_clicks_400000": history["clicks_400000"][:, :1],
+        "last_onward_clicks_400000": history["onward_clicks_400000"][:, :1],
+        "is_live": requests.is_live[:, None],
+        "has_age": ~np.isnan(ages),
+        "age_of_counts": np.log1p(np.fmax(ages, 0) / 600),
+    }
+
+
+# Explanations show these names.
+GROUPS: dict[str, Callable[[Evidence], Columns]] = {
+    "model score": model_score,
+    "similar items": similar_items,
+    "popularity": popularity,
+    "co-visits": covisits,
+    "clicked before": clicked_before,
+    "context": context,
+}
+
+
+def group_of(feature: str) -> str:
+    return feature.partition("/")[0]
+
+
+def describe(evidence: Evidence, names: Sequence[str] | None = None) -> tuple[list[str], Floats]:
+    """The names, as "group/feature", and their [features, rows, candidates]. None is for all."""
+    groups = GROUPS if names is None else dict.fromkeys(map(group_of, names))
+    columns = {
+        f"{group}/{name}": column
+        for group in groups
+        if group in GROUPS
+        for name, column in GROUPS[group](evidence).items()
+    }
+    names = list(columns if names is None else names)
+    if missing := [name for name in names if name not in columns]:
+        raise UserError(
+            f"The ranker reads the feature '{missing[0]}', which is not to be had here. Use it "
+            "with the model that it was fitted over, in the version that trained it or a later one."
+        )
+    features = np.empty((len(names), *evidence.candidates.items.shape), np.float32)
+    for place, name in enumerate(names):
+        features[place] = columns[name]
+    return names, features
+
+
+def _closeness(ranks: Ints) -> Floats:
+    """Falls with the logarithm of a rank, and is 0 for no rank."""
+    return np.where(ranks > 0, 6 - np.log(np.maximum(ranks, 1), dtype=np.float32), 0)
+
+
+@compiled
+def _own(items: Ints, pauses: Floats, candidates: Ints) -> Floats:
+    rows, width = candidates.shape
+    own = np.zeros((len(_OWN), rows, width), np.float32)
+    for row in range(rows):
+        length = 0
+        while length < items.shape[1] and items[row, length]:
+            length += 1
+        for back in range(length):
+            for column in range(width):
+                if candidates[row, column] == items[row, back]:
+                    cell = own[:, row, column]
+                    cell[0] = np.log1p(np.exp(cell[0]))  # log(1 + clicks), one click more
+                    if back < 3:
+                        cell[1 + back] = 1
+                    cell[4] = back == length - 1
+                    cell[5] += 1 / (1 + back)
+                    if back:
+                        cell[6] = max(cell[6], pauses[row, back - 1])
+                    break
+    return own

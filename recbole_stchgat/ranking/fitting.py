@@ -1,0 +1,141 @@
+"""Fitting the ranker on sessions that the network has not learned from."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from recbole_stchgat.data.ragged import Floats, Ints
+from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.ranking.features import Evidence, describe
+from recbole_stchgat.ranking.index import ClickIndex
+from recbole_stchgat.ranking.ranker import ABSENT, Ranker
+from recbole_stchgat.ranking.replay import FrozenReplay, LiveReplay
+from recbole_stchgat.ranking.requests import Network, Requests
+from recbole_stchgat.ranking.sources import QUOTAS, Candidates
+
+MAX_PREFIXES = 40_000
+_PREFIXES_AT_ONCE = 128
+# Of each row's candidates, the target and a sample of the others.
+_SAMPLED = 40
+_UNTIMED_SHARE = 0.2
+_BATCH, _PASSES, _RATE, _DECAY, _ROUGH_WEIGHT = 256, 5, 0.01, 0.1, 0.2
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Rows of candidates, of which the first is the target."""
+
+    names: list[str]
+    quotas: dict[str, int]
+    features: Tensor  # [rows, candidates, features], float16
+    log_weights: Tensor  # [rows, candidates]
+
+
+def fit_ranker(
+    past: Sessions, sessions: Sessions, network: Network, seed: int = 0
+) -> Ranker | None:
+    """Learn to rank the targets of `sessions`, with a network that has learned only `past`.
+
+    `network` is asked for prefixes of `sessions`, numbered as in a replay. The result is None if
+    no target is ever a candidate.
+    """
+    examples = collect_examples(past, sessions, network, seed)
+    return examples and learn(examples, seed)
+
+
+def collect_examples(
+    past: Sessions,
+    sessions: Sessions,
+    network: Network,
+    seed: int = 0,
+    quotas: Mapping[str, int] = QUOTAS,
+) -> Examples | None:
+    """Each prefix is met twice, frozen and live, so that one ranker is right both ways."""
+    random = np.random.default_rng(seed)
+    frozen = FrozenReplay(sessions, ClickIndex.of(past).snapshot)
+    live = LiveReplay(sessions, past)
+    chosen = np.sort(random.permutation(len(frozen))[:MAX_PREFIXES])
+    names, features, log_weights = None, [], []
+    for start in range(0, len(chosen), _PREFIXES_AT_ONCE):
+        rows = chosen[start : start + _PREFIXES_AT_ONCE]
+        scores = network(rows)
+        for requests in _views(frozen, live, rows, random):
+            candidates = Candidates.proposed(requests, scores, quotas)
+            names, described = describe(Evidence(requests, scores, candidates), names)
+            useful, columns, weights = _sample(candidates, frozen.targets[rows], random)
+            sample = described.transpose(1, 2, 0)[useful[:, None], columns]
+            features.append(torch.from_numpy(sample).half())
+            log_weights.append(torch.from_numpy(weights).float())
+    if names is None or not any(map(len, features)):
+        return None
+    return Examples(names, dict(quotas), torch.cat(features), torch.cat(log_weights))
+
+
+def _views(
+    frozen: FrozenReplay, live: LiveReplay, rows: Ints, random: np.random.Generator
+) -> Iterator[Requests]:
+    """The states in which a server may find its index, for requests with times and without."""
+    visible = live.visible[rows]
+    # Events may come in batches, or the request's own last click may have come in already.
+    delays = np.maximum(visible - live.frozen_at, 1) ** random.random(len(rows))
+    late = np.maximum(visible - delays.astype(np.int64), live.visible.min())
+    kinds = random.choice(3, len(rows), p=[0.5, 0.25, 0.25])
+    visible = np.choose(kinds, [visible, late, live.through_last_click[rows]])
+    for requests in frozen.requests(rows), live.requests(rows, visible):
+        yield requests.without_times(random.random(len(rows)) < _UNTIMED_SHARE)
+
+
+def _sample(
+    candidates: Candidates, targets: Ints, random: np.random.Generator
+) -> tuple[Ints, Ints, Floats]:
+    """The rows that hold their target, some of their columns, and the log-weights of those.
+
+    This is priority sampling (Duffield, Lund and Thorup, 2007), by the sources' ranks. The weights
+    make the sample's softmax stand for the whole row's, at a fraction of the cost.
+    """
+    useful, target = np.nonzero(candidates.items == targets[:, None])
+    ranks = np.stack(list(candidates.ranks.values()))[:, useful]
+    merits = ((ranks > 0) / (ranks + 2)).sum(0)
+    merits = np.pad(merits, ((0, 0), (0, max(_SAMPLED + 1 - merits.shape[1], 0))))
+    priorities = merits / (1 - random.random(merits.shape))
+    priorities[np.arange(len(useful)), target] = np.inf
+    order = np.argsort(-priorities, axis=1)[:, : _SAMPLED + 1]
+    columns, bar = order[:, :-1], np.take_along_axis(priorities, order[:, -1:], 1)
+    merits = np.take_along_axis(merits, columns, 1)
+    weights = np.where(merits > 0, np.log(np.maximum(bar / merits.clip(1e-9), 1)), ABSENT)
+    weights[:, 0] = 0
+    return useful, columns * (merits > 0), weights
+
+
+def learn(examples: Examples, seed: int = 0) -> Ranker:
+    """Minimise the softmax loss."""
+    features, log_weights = examples.features, examples.log_weights
+    with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        torch.manual_seed(seed)
+        ranker = Ranker(examples.names, examples.quotas)
+        every = len(features) // 4000 + 1
+        sample = features[::every][log_weights[::every] > ABSENT].float()
+        ranker.low, ranker.high = sample.amin(0), sample.amax(0)
+        ranker.mean, ranker.spread = sample.mean(0), sample.std(0, correction=0).clamp_min(0.1)
+
+        size = int(np.clip(len(features) // 100, 32, _BATCH))
+        batches = [
+            rows for _ in range(_PASSES) for rows in torch.randperm(len(features)).split(size)
+        ]
+        optimiser = torch.optim.AdamW(ranker.parameters(), _RATE, weight_decay=_DECAY, fused=True)
+        schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, len(batches))
+        for rows in batches:
+            inputs = ranker.standardised(features.index_select(0, rows).float())
+            logits, rough = ranker(inputs, log_weights[rows])
+            targets = torch.zeros_like(rows)
+            optimiser.zero_grad()
+            (
+                cross_entropy(logits, targets) + _ROUGH_WEIGHT * cross_entropy(rough, targets)
+            ).backward()
+            optimiser.step()
+            schedule.step()
+    return ranker

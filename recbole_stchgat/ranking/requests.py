@@ -1,0 +1,66 @@
+"""What a ranking is made from: the sessions so far, their view of the index, and the network's."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from recbole_stchgat.data.ragged import Floats, Ints, Mask
+from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.ranking.clicks import Clicks
+from recbole_stchgat.ranking.index import Snapshot
+
+MAX_CLICKS = 50
+
+
+@dataclass(frozen=True)
+class Requests:
+    """One row for each prefix, with its latest clicks, newest first."""
+
+    items: Ints  # [rows, MAX_CLICKS], padded with 0
+    times: Floats  # [rows, MAX_CLICKS], NaN where there is none
+    clicks: Clicks
+    horizons: Ints
+    newest: Floats  # `Snapshot.newest` at each horizon
+    is_live: Mask  # whether the horizon holds any event from after the training sessions
+
+    @classmethod
+    def after(cls, sessions: Sessions, snapshot: Snapshot) -> Self:
+        """One row for each session, to predict the click that is yet to come."""
+        return cls.between(sessions, sessions.offsets[:-1], sessions.offsets[1:], snapshot)
+
+    @classmethod
+    def between(cls, sessions: Sessions, starts: Ints, stops: Ints, snapshot: Snapshot) -> Self:
+        """Row `i` holds the clicks from flat index `starts[i]` to just before `stops[i]`."""
+        places = stops[:, None] - 1 - np.arange(MAX_CLICKS)
+        filled = places >= starts[:, None]
+        items, times = np.zeros(places.shape, np.int64), np.full(places.shape, np.nan)
+        places = places[filled]
+        items[filled], times[filled] = sessions.items[places], sessions.times[places]
+        view = snapshot.clicks.count, snapshot.newest, snapshot.observed > 0
+        return cls(items, times, snapshot.clicks, *(np.full(len(stops), fact) for fact in view))
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @property
+    def ages(self) -> Floats:
+        """The seconds for which the counts had stood still at the last click; NaN if not known."""
+        return np.maximum(self.times[:, 0] - self.newest, 0)
+
+    def without_times(self, rows: Mask) -> Self:
+        return replace(self, times=np.where(rows[:, None], np.nan, self.times))
+
+
+@dataclass(frozen=True)
+class NetworkScores:
+    """All that ranking sees of a model. Items beyond its columns are unknown to it."""
+
+    scores: Floats  # [rows, known items], float32; column 0 is the padding, and is never read
+    is_scored: Mask  # [rows]; false for a row without any known click, whose scores are not read
+    vectors: Floats | None = None  # [known items, d], float32 and of unit length
+
+
+# Gives the network's scores for the prefixes of these numbers.
+Network = Callable[[Ints], NetworkScores]

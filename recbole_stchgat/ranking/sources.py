@@ -1,0 +1,159 @@
+"""The first stage: sources that each propose a short list of items, and the union of those."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from recbole_stchgat.compiled import compiled
+from recbole_stchgat.data.ragged import Floats, Ints, Mask
+from recbole_stchgat.ranking.best import insert, take_best
+from recbole_stchgat.ranking.clicks import ITEM
+from recbole_stchgat.ranking.covisits import most_covisited
+from recbole_stchgat.ranking.requests import NetworkScores, Requests
+
+# A source gives [rows, at most so many] distinct items, best first and padded with 0.
+Source = Callable[[Requests, NetworkScores | None, int], Ints]
+
+_POPULAR_CLICKS = 3000
+
+
+def network_best(requests: Requests, network: NetworkScores | None, count: int) -> Ints:
+    if network is None:
+        return np.zeros((len(requests), count), np.int64)
+    return _best_scored(np.ascontiguousarray(network.scores, np.float32), network.is_scored, count)
+
+
+def own_items(requests: Requests, network: NetworkScores | None, count: int) -> Ints:
+    """The session's own items, the latest first."""
+    return _distinct(requests.items, count)
+
+
+def covisited(requests: Requests, network: NetworkScores | None, count: int) -> Ints:
+    return most_covisited(requests, count)
+
+
+def popular_now(requests: Requests, network: NetworkScores | None, count: int) -> Ints:
+    """The items with most of the latest clicks, of which the newer weigh more."""
+    clicks = requests.clicks
+    reach = min(_POPULAR_CLICKS, clicks.window)
+    return _most_clicked(clicks.links, len(clicks.latest), requests.horizons, reach, count)
+
+
+SOURCES: dict[str, Source] = {
+    "model": network_best,
+    "own items": own_items,
+    "co-visits": covisited,
+    "popular now": popular_now,
+}
+# How many items each source proposes to a new ranker. A stored ranker keeps its own numbers.
+QUOTAS = {"model": 100, "own items": 30, "co-visits": 80, "popular now": 50}
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Each row's distinct items, in the order of their sources and then of their ranks."""
+
+    items: Ints  # [rows, width], padded with 0
+    ranks: dict[str, Ints]  # for each source, [rows, width]: the item's rank from 1, or 0
+
+    @classmethod
+    def proposed(
+        cls, requests: Requests, network: NetworkScores | None, quotas: Mapping[str, int]
+    ) -> Self:
+        lists = [SOURCES[name](requests, network, count) for name, count in quotas.items()]
+        stops = np.cumsum([items.shape[1] for items in lists])
+        joined = np.concatenate(lists, 1)
+        items, ranks, width = _union(joined, stops, joined.max(initial=0) + 1)
+        return cls(items[:, :width].copy(), dict(zip(quotas, ranks[..., :width], strict=True)))
+
+    def sources(self, row: int, column: int) -> list[str]:
+        """The names of the sources that proposed a candidate."""
+        return [name for name, ranks in self.ranks.items() if ranks[row, column]]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Candidates with their scores, as a ranker or a rule gives them."""
+
+    candidates: Candidates
+    scores: Floats  # [rows, width]; -inf for the padding
+
+    def best(self, count: int | None = None) -> tuple[Ints, Floats]:
+        """Items and scores, best first. Item 0 at -inf pads a row that has too few."""
+        order = np.argsort(-self.scores, axis=1, kind="stable")[:, :count]
+        scores = np.take_along_axis(self.scores, order, 1)
+        return np.take_along_axis(self.candidates.items, order, 1) * (scores > -np.inf), scores
+
+    def ranks(self, targets: Ints, miss: int) -> Ints:
+        """Each target's rank from 1, at most `miss`. Ties count against the target."""
+        is_target = self.candidates.items == targets[:, None]
+        own = np.where(is_target, self.scores, -np.inf).max(1, keepdims=True)
+        return np.where(own[:, 0] > -np.inf, (self.scores >= own).sum(1).clip(max=miss), miss)
+
+
+@compiled
+def _union(lists: Ints, stops: Ints, item_count: int) -> tuple[Ints, Ints, int]:
+    rows, room = lists.shape
+    items, ranks = np.zeros((rows, room), np.int64), np.zeros((len(stops), rows, room), np.int64)
+    column_of = np.zeros(item_count, np.int16)  # from 1
+    widest = 1
+    for row in range(rows):
+        width, start = 0, 0
+        for source in range(len(stops)):
+            for place in range(start, stops[source]):
+                item = lists[row, place]
+                if item == 0:
+                    break
+                if column_of[item] == 0:
+                    items[row, width] = item
+                    column_of[item] = width = width + 1
+                ranks[source, row, column_of[item] - 1] = place - start + 1
+            start = stops[source]
+        for column in range(width):
+            column_of[items[row, column]] = 0
+        widest = max(widest, width)
+    return items, ranks, widest
+
+
+@compiled
+def _best_scored(scores: Floats, is_scored: Mask, count: int) -> Ints:
+    best = np.zeros((len(scores), count), np.int64)
+    merits = np.zeros(count, np.float32)
+    for row in range(len(scores)):
+        if not is_scored[row]:
+            continue
+        merits[:] = -np.inf
+        bar = merits[-1]
+        for item in range(1, scores.shape[1]):
+            if scores[row, item] > bar:
+                insert(best[row], merits, item, scores[row, item])
+                bar = merits[-1]
+    return best
+
+
+@compiled
+def _distinct(items: Ints, count: int) -> Ints:
+    kept = np.zeros((len(items), count), np.int64)
+    for row in range(len(items)):
+        for item in items[row]:
+            for column in range(count):
+                if kept[row, column] == 0 or kept[row, column] == item:
+                    kept[row, column] = item
+                    break
+    return kept
+
+
+@compiled
+def _most_clicked(links: Ints, item_count: int, horizons: Ints, reach: int, count: int) -> Ints:
+    best = np.zeros((len(horizons), count), np.int64)
+    merits = np.zeros((len(horizons), count), np.float32)
+    totals, met = np.zeros(item_count, np.float32), np.empty(reach, np.int64)
+    for row in range(len(horizons)):
+        depth = min(reach, horizons[row])
+        for age in range(depth):
+            met[age] = links[horizons[row] - 1 - age, ITEM]
+            totals[met[age]] += reach - age
+        take_best(totals, met[:depth], best[row], merits[row])
+    return best
