@@ -1,1 +1,1 @@
-"""From a session to a ranking of the items, for any model."""
+"""Ranking in two stages: several sources propose candidates, and one ranker orders them."""
