@@ -20,7 +20,7 @@ from recbole_stchgat.experiments.outcomes import Report
 from recbole_stchgat.experiments.plan import Plan
 from recbole_stchgat.models.registry import DEFAULT_MODEL
 from recbole_stchgat.settings.files import Files, as_paths, read_files
-from recbole_stchgat.storage.dataset_names import DEFAULT_DATASET, new_dataset_folder
+from recbole_stchgat.storage.dataset_names import BUILT_IN, DEFAULT_DATASET, new_dataset_folder
 from recbole_stchgat.training.output import check_output_dir
 from recbole_stchgat.training.spec import RunSpec, training_settings
 
@@ -71,11 +71,11 @@ def fit(
     reading = settings.data.log_options() | reading
     from recbole_stchgat.data.preparation import all_sessions
     from recbole_stchgat.serving.recommender import Recommender
-    from recbole_stchgat.training.fit import fit_scorer
+    from recbole_stchgat.training.fit import fit_model
 
     split, summary = all_sessions(clicks, LogOptions(**reading), settings.data.min_item_clicks)
     logger.info("\n".join(summary))
-    return Recommender(fit_scorer(split, settings), reading)
+    return Recommender(fit_model(replace(split, log_options=reading), settings))
 
 
 @explaining_permissions()
@@ -116,10 +116,7 @@ def prepare(
 
         print(prepare("clicks.csv", "shop", test_days=1))
     """
-    known = [field.name for field in fields(LogOptions)]
-    for key in log_options.keys() - known:
-        raise UserError(f"prepare has no option '{key}'.{did_you_mean(key, known)}")
-    reading = LogOptions(**log_options)
+    reading = LogOptions().updated(log_options)
     with new_dataset_folder(Path(data_path), name, [log, test_log], overwrite) as folder:
         from recbole_stchgat.data.preparation import prepare_split
         from recbole_stchgat.storage.prepared import save_split
@@ -135,6 +132,8 @@ def prepare(
             latest_share=latest_share,
         )
         save_split(folder, replace(split, log_options=log_options), summary)
+    if name in BUILT_IN:
+        summary.append(f"In this data path, it stands in for the built-in {name}.")
     return "\n".join([*summary, f"Saved in {folder}."])
 
 

@@ -1,9 +1,9 @@
-"""Options and output that several commands have in common."""
+"""Options that several commands have in common."""
 
 import math
-from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Mapping
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
+from typing import Any
 
 
 def count(text: str) -> int:
@@ -28,12 +28,12 @@ def declare_model(parser: ArgumentParser) -> None:
     parser.add_argument("--model", metavar="PATH", help="its class, if that is one of your own")
 
 
-def unknown_targets(unknown: int, total: int) -> str:
-    return f"{unknown:,} of {total:,} targets are unknown to the model and count as misses."
+def declare_filters(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("filters").add_argument
+    add("--exclude-clicked", action="store_true", help="leave out the session's own items")
+    add("--allow", type=Path, metavar="FILE", help="recommend only these ids, one per line")
+    add("--deny", type=Path, metavar="FILE", help="never recommend these ids, one per line")
 
 
-def both_results(
-    label: str, final: Mapping[str, float], network: Mapping[str, float], reranked: bool
-) -> dict[str, Mapping[str, float]]:
-    rows = {f"{label}, network alone": network}
-    return rows | {f"{label}, re-ranked": final} if reranked else rows
+def filters(options: Namespace) -> dict[str, Any]:
+    return {name: vars(options)[name] for name in ("exclude_clicked", "allow", "deny")}

@@ -7,11 +7,10 @@ import re
 import shlex
 import sys
 from argparse import ArgumentParser
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-from recbole_stchgat.evaluation.titles import metric_title
 from recbole_stchgat.storage.files import write_failure
 
 _ARGUMENT = re.compile(r"`(\w+)(?:=(True|False|[-\d.]+|'[^`]*'|\"[^`]*\"))?`")
@@ -72,12 +71,3 @@ def standard_output() -> Iterator[TextIO]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exiting tries again
         if not isinstance(error, BrokenPipeError):
             raise write_failure("standard output", error) from error
-
-
-def metrics_table(rows: Mapping[str, Mapping[str, float]]) -> str:
-    """One line of percentages per row."""
-    from tabulate import tabulate
-
-    names = list(next(iter(rows.values())))
-    lines = [[label, *(100 * row[name] for name in names)] for label, row in rows.items()]
-    return tabulate(lines, ["%", *map(metric_title, names)], "plain", floatfmt=".2f")

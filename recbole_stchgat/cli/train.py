@@ -8,8 +8,7 @@ from recbole_stchgat.cli.settings import (
     declare_training,
     training_arguments,
 )
-from recbole_stchgat.cli.shared import both_results, unknown_targets
-from recbole_stchgat.cli.terminal import metrics_table
+from recbole_stchgat.cli.figures import figures_table, unknown_targets
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -33,14 +32,12 @@ def execute(options: Namespace) -> tuple[str, int]:
 
 
 def _report(result: dict[str, Any]) -> str:
-    rows = both_results("valid", result["valid"], result["valid_network"], result["reranked"])
-    lines = [f"{result['label']} on {result['dataset']}, best epoch {result['best_epoch']}"]
-    if result["test"]:
-        rows |= both_results("test", result["test"], result["test_network"], result["reranked"])
-    lines.append(metrics_table(rows))
-    for part in ("valid", "test") if result["test"] else ("valid",):
+    parts = {part: part for part in ("valid", "test") if result[part]}
+    lines = [f"{result['label']} on {result['dataset']}", figures_table(result, parts)]
+    if (first := len(result["curve"])) < result["best_epoch"]:
+        lines.append(f"valid: after {first} epochs; the final model had {result['best_epoch']}.")
+    for part in parts:
         counts = result[f"unknown_{part}_targets"], result["prefixes"][part]
         lines.append(f"{part}: {unknown_targets(*counts)}")
-    return "\n".join(
-        [*lines, f"Saved in {result['output']} after {result['seconds']['total']:.0f} s."]
-    )
+    lines.append(f"Saved in {result['output']} after {result['seconds']['total']:.0f} s.")
+    return "\n".join(lines)

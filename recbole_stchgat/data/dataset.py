@@ -107,6 +107,11 @@ class SessionDataset(SequentialDataset):
         """For a training set, in which every item is known."""
         return np.bincount(self.sessions.items, minlength=self.item_num)
 
+    @property
+    def unknown_targets(self) -> int:
+        """How many of the targets are not in the vocabulary."""
+        return int((self.prefixes.targets == 0).sum())
+
     def batch(self, rows: Ints | slice) -> Batch:
         return self.prefixes.batch(rows, self.max_item_list_len)
 

@@ -69,7 +69,8 @@ def prepare_split(
         later = read_log(test_log, options)
         summary.lines += (f"Test log. {line}" for line in later.describe())
         train, (test, items) = sessions, protocols.join_logs(log, later, summary)
-    return protocols.leak_free(train, test, items, min_item_clicks or 1, summary), summary.lines
+    split = protocols.leak_free(train, test, items, min_item_clicks or 1, summary)
+    return replace(split, has_click_times=log.has_click_times), summary.lines
 
 
 def all_sessions(
@@ -80,7 +81,8 @@ def all_sessions(
     log = read_log(source, options)
     summary = Summary(log.describe())
     sessions = without_outliers(log.sessions, summary)
-    return protocols.without_test(sessions, log.items, min_item_clicks or 1, summary), summary.lines
+    split = protocols.without_test(sessions, log.items, min_item_clicks or 1, summary)
+    return replace(split, has_click_times=log.has_click_times), summary.lines
 
 
 def _names_benchmark(layout: str | None, name: str, source: LogSource) -> bool:

@@ -88,8 +88,9 @@ def leak_free(
 ) -> Split:
     """Nothing about the test period decides what is learned, and no test click is dropped."""
     train = _for_training(train, min_clicks, summary, "training ")
-    test = _without_lone_clicks(without_outliers(test, summary), summary, "test ")
-    return _finish(train, test, items, summary)
+    test = without_outliers(test, summary)
+    lone_clicks = test.select(np.flatnonzero(test.clicks.lengths == 1))
+    return _finish(train, _without_lone_clicks(test, summary, "test "), items, summary, lone_clicks)
 
 
 def without_test(sessions: Sessions, items: list[str], min_clicks: int, summary: Summary) -> Split:
@@ -155,7 +156,9 @@ def _without_lone_clicks(sessions: Sessions, summary: Summary, part: str = "") -
     )
 
 
-def _finish(train: Sessions, test: Sessions, items: list[str], summary: Summary) -> Split:
+def _finish(
+    train: Sessions, test: Sessions, items: list[str], summary: Summary, lone: Sessions | None = None
+) -> Split:
     _refuse_no_training(train, "Lower `test_days` or `min_item_clicks`", summary)
     if len(test) == 0:
         cause = (
@@ -163,12 +166,12 @@ def _finish(train: Sessions, test: Sessions, items: list[str], summary: Summary)
             "column, or give a `test_log`."
         )
         raise UserError("\n".join([cause, *summary.lines]))
-    split = Split.numbered(train.in_order(), test.in_order(), items)
+    split = Split.numbered(train.in_order(), test.in_order(), items, lone)
     _note_training(split, summary)
     unknown = (split.test.items[split.test.is_target] > split.train.items.max()).sum()
     summary.note(
         f"Test: {len(test):,} sessions, {test.prefix_count:,} prefixes; "
-        f"{unknown:,} targets are unknown to training and will count as misses."
+        f"{unknown:,} targets are items that training lacks."
     )
     return split
 

@@ -81,6 +81,11 @@ class Sessions:
         return not np.isnan(self.times).any()
 
     @property
+    def has_times_of_day(self) -> bool:
+        """False for dates alone, which are midnight in some zone, in winter or in summer."""
+        return self.has_times and len(np.unique(self.times[:: len(self.times) // 10_000 + 1] % DAY)) > 2
+
+    @property
     def starts(self) -> Floats:
         """NaN for an empty session."""
         filled, starts = self.clicks.lengths > 0, np.full(len(self), np.nan)

@@ -25,24 +25,34 @@ class Split:
     test: Sessions
     tokens: list[str]
     log_options: Mapping[str, Any] = field(default_factory=dict)  # with which its log was read
+    has_click_times: bool = False  # real times of day, by which its clicks can be replayed live
+    lone_clicks: Sessions | None = None  # the test period's sessions of one click
 
     @classmethod
-    def numbered(cls, train: Sessions, test: Sessions, names: Sequence[str]) -> Self:
+    def numbered(
+        cls, train: Sessions, test: Sessions, names: Sequence[str], lone: Sessions | None = None
+    ) -> Self:
         """Number the items afresh. Item `i` of the given sessions is called `names[i]`."""
-        items = np.concatenate([train.items, test.items])
+        items = np.concatenate([part.items for part in (train, test, lone) if part is not None])
         first_click = np.full(len(names), len(items))
         np.minimum.at(first_click, items, np.arange(len(items)))
         used = np.argsort(first_click)[: np.count_nonzero(first_click < len(items))]
         new_ids = np.zeros(len(names), np.int64)
         new_ids[used] = np.arange(1, len(used) + 1)
         tokens = [PADDING, *(names[old] for old in used.tolist())]
-        return cls(train.renumbered(new_ids), test.renumbered(new_ids), tokens)
+        lone = lone.renumbered(new_ids) if lone else None
+        return cls(train.renumbered(new_ids), test.renumbered(new_ids), tokens, lone_clicks=lone)
 
     @cached_property
     def fingerprint(self) -> str:
         """Changes with any click or id, and with the cut between training and test."""
-        parts = self.train.fingerprint(), self.test.fingerprint(), self.tokens
+        parts = self.train.fingerprint(), self.test_events.fingerprint(), self.tokens
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+    @property
+    def test_events(self) -> Sessions:
+        """All that a server would have been sent in the test period."""
+        return self.test if self.lone_clicks is None else self.test.followed_by(self.lone_clicks)
 
     def vocabulary(self, earliest: Sessions) -> list[str]:
         """The padding and the items of `earliest`, a leading stretch of the sessions."""

@@ -1,23 +1,57 @@
 """Where each prefix's target was ranked: the raw material of every figure, kept with a run."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from recbole_stchgat.data.ragged import Floats, Ints
 
+Metrics = dict[str, float]
+# What ranked: the network alone, the whole model, or the rule baseline.
+NETWORK, FINAL, RULE = "network", "final", "rule"
+
+
+def live(method: str) -> str:
+    """The name of a method's ranks in a live replay. Its plain name is for the frozen ones."""
+    return f"{method}_live"
+
 
 @dataclass(frozen=True)
 class Ranks:
-    """Stage 0 is the network alone. Stage 1, if there is one, is after re-ranking."""
-
-    ranks: Ints  # [stages, prefixes]: from 1, and one more than the longest list for a miss
-    coverage: list[float]  # per stage, the share of items that were in some prefix's list
+    ranks: dict[str, Ints]  # per method: from 1, and one more than the longest list for a miss
+    coverage: dict[str, float]  # per method, the share of known items that were in some list
     metric_by_rank: dict[str, Floats]  # per metric, its value for a prefix at each rank
 
-    def per_prefix(self, stage: int, metric: str) -> Floats:
-        return self.metric_by_rank[metric][self.ranks[stage]]
+    def per_prefix(self, method: str, metric: str) -> Floats:
+        return self.metric_by_rank[metric][self.ranks[method]]
 
-    def means(self, stage: int, digits: int) -> dict[str, float]:
+    def means(self, method: str, digits: int = 6) -> Metrics:
         return {
-            name: round(float(self.per_prefix(stage, name).mean()), digits)
-            for name in self.metric_by_rank
+            metric: round(float(self.per_prefix(method, metric).mean()), digits)
+            for metric in self.metric_by_rank
         }
+
+    def overall(self, method: str, metric: str) -> float:
+        """The mean of the frozen figure and, if there is one, the live figure."""
+        names = self.ranks.keys() & {method, live(method)}
+        return sum(float(self.per_prefix(name, metric).mean()) for name in names) / len(names)
+
+    def figures(self, part: str, digits: int) -> dict[str, Metrics | None]:
+        """Under the keys of result.json: `test`, `test_live`, `test_network` and so on."""
+        return {
+            f"{part}_{name}".replace(f"_{FINAL}", ""): (
+                self.means(name, digits) if name in self.ranks else None
+            )
+            for method in (FINAL, NETWORK, RULE)
+            for name in (method, live(method))
+        }
+
+    def renamed(self, methods: Mapping[str, str]) -> "Ranks":
+        """Only the methods that are the values of `methods`, under its keys."""
+        names = {**methods, **{live(new): live(old) for new, old in methods.items()}}
+        names = {new: old for new, old in names.items() if old in self.ranks}
+        ranks = {new: self.ranks[old] for new, old in names.items()}
+        coverage = {new: self.coverage[old] for new, old in names.items()}
+        return Ranks(ranks, coverage, self.metric_by_rank)
+
+
+NO_FIGURES = Ranks({}, {}, {})

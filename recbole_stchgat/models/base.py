@@ -77,7 +77,7 @@ class NextClickModel(SessionModel):
             nn.init.uniform_(weight, -bound, bound)
 
     def item_vectors(self) -> Tensor:
-        return self.items.all()
+        return self.items.all() if self.items.unit_length else unit(self.items.all())
 
     def as_candidates(self, table: Tensor) -> Tensor:
         return table if self.recipe.cosine_scale is None else unit(table)

@@ -11,6 +11,7 @@ from torch import Tensor, device, nn
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
 from recbole_stchgat.errors import UserError
+from recbole_stchgat.models.layers.ops import unit
 from recbole_stchgat.settings.models import ModelSettings, RecipeUse
 from recbole_stchgat.settings.schema import Schema
 
@@ -43,7 +44,7 @@ class SessionModel(SequentialRecommender):
         return self
 
     def item_vectors(self) -> Tensor | None:
-        """[items, d], if the model has one vector per item."""
+        """[items, d] of unit length, if the model has one vector per item."""
         return None
 
 
@@ -66,7 +67,7 @@ class StockModel(SessionModel):
 
     def item_vectors(self) -> Tensor | None:
         table = dict(self.network.named_children()).get("item_embedding")
-        return table.weight[: self.n_items] if isinstance(table, nn.Embedding) else None
+        return unit(table.weight[: self.n_items]) if isinstance(table, nn.Embedding) else None
 
     # The weights keep the network's own names, so that plain RecBole can load them too.
 

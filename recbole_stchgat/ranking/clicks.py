@@ -68,6 +68,11 @@ class Clicks:
         self.latest[items] = self._pending[items]
         return replace(self, count=self.count + len(items))
 
+    def item_count(self, horizon: int) -> int:
+        """One more than the highest item that has been clicked within the horizon."""
+        is_clicked = (self.first != NONE) & (self.first < horizon)
+        return int(np.flatnonzero(is_clicked).max(initial=0)) + 1
+
     def of_items(self, items: Ints, horizons: Ints) -> tuple[Floats, Ints, Ints]:
         """What each row's horizon shows of its `items`, which are [rows, columns].
 
@@ -84,8 +89,7 @@ class Clicks:
         """The clicks in the window, and each item's counts from before it."""
         start = max(self.count - self.window, 0)
         kept = self.links[start : self.count]
-        is_clicked = (self.first != NONE) & (self.first < self.count)
-        items = np.arange(np.flatnonzero(is_clicked).max(initial=0) + 1)
+        items = np.arange(self.item_count(self.count))
         tables = self.links, self.counts, self.dropped_counts, self.first, self.latest
         counts, since_first, since_latest = _read(*tables, items[None], np.array([start]))
         gaps = np.where(kept[:, BEFORE] == NONE, 0, np.arange(start, self.count) - kept[:, BEFORE])

@@ -1,6 +1,6 @@
 """Fitting the ranker on sessions that the network has not learned from."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +33,12 @@ class Examples:
     quotas: dict[str, int]
     features: Tensor  # [rows, candidates, features], float16
     log_weights: Tensor  # [rows, candidates]
+
+    @classmethod
+    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+        features = torch.cat([part.features for part in parts])
+        log_weights = torch.cat([part.log_weights for part in parts])
+        return cls(parts[0].names, parts[0].quotas, features, log_weights)
 
 
 def fit_ranker(

@@ -1,6 +1,6 @@
-"""From prefixes to scores. Evaluation and recommendation both go through here, and so agree."""
+"""The network's part of ranking: from prefixes to a score for every item that it knows."""
 
-from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -10,11 +10,9 @@ from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.popularity import faded_counts
 from recbole_stchgat.data.prefixes import Batch, Prefixes
-from recbole_stchgat.errors import UserError
+from recbole_stchgat.data.ragged import Floats, Ints
+from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.models.contract import SessionModel
-from recbole_stchgat.ranking.history.features import Features
-from recbole_stchgat.ranking.history.ranker import Ranker
-from recbole_stchgat.ranking.top import top_k
 from recbole_stchgat.settings.settings import Settings
 
 # A batch has this many scores, which glibc serves without fresh pages, or else this many rows.
@@ -23,42 +21,52 @@ _POPULAR_LIFETIME = 0.1
 
 
 class Scorer:
-    """A trained RecBole model, perhaps with a ranker, over the history of `dataset`."""
+    """A trained model over the history of `dataset`.
+
+    `popularity` stands in for the scores of a prefix with no known item. By default it is counted
+    in that history.
+    """
 
     def __init__(
-        self, model: SessionModel, dataset: SessionDataset, ranker: Ranker | None = None
+        self, model: SessionModel, dataset: SessionDataset, popularity: Floats | None = None
     ) -> None:
-        self.model = model.eval()
-        self.dataset = dataset
-        self.ranker = ranker
+        self.model, self.dataset = model.eval(), dataset
         self.settings: Settings = dataset.config.settings
-        self.device = dataset.config["device"]
-        history = dataset.visible_history
-        self.features = None if ranker is None else Features(history)
-        popularity = np.log(faded_counts(history, _POPULAR_LIFETIME) + 1e-9)
-        self.popularity = torch.from_numpy(popularity).float().to(self.device)
+        if popularity is None:
+            popularity = np.log(faded_counts(dataset.visible_history, _POPULAR_LIFETIME) + 1e-9)
+        self.popularity = torch.tensor(popularity).float().to(dataset.config["device"])
 
     def with_history(self, history: History) -> "Scorer":
         """A twin that consults other past sessions. Nothing that this one holds is changed."""
-        return Scorer(self.model.with_history(history), self.dataset.over(history), self.ranker)
+        return Scorer(self.model.with_history(history), self.dataset.over(history))
+
+    @cached_property
+    def item_vectors(self) -> Floats | None:
+        with torch.no_grad():
+            vectors = self.model.item_vectors()
+        return None if vectors is None else vectors.float().cpu().numpy()
+
+    def prefixes(self, sessions: Sessions) -> Prefixes:
+        """One row for each whole session, to predict its next click."""
+        dataset = self.dataset
+        horizons = dataset.history.horizons(sessions.starts)
+        # Times from before all that the model knows can only be meant relative to one another.
+        horizons[horizons == 0] = len(dataset.history)
+        sessions = sessions.with_columns(dataset.sessions.column_types)
+        return Prefixes.whole(sessions, dataset.item_num, horizons)
 
     def spans(self, count: int) -> list[slice]:
         """`count` rows, cut into stretches that are small enough to score."""
-        size = min(
-            self.settings.evaluation.eval_batch_size,
-            max(_MIN_ROWS, _MAX_SCORES // self.dataset.item_num),
-        )
+        most = max(_MIN_ROWS, _MAX_SCORES // self.dataset.item_num)
+        size = min(self.settings.evaluation.eval_batch_size, most)
         return [slice(start, start + size) for start in range(0, count, size)]
 
-    def batch(self, prefixes: Prefixes, rows: slice) -> Batch:
+    def batch(self, prefixes: Prefixes, rows: Ints | slice) -> Batch:
         return prefixes.batch(rows, self.dataset.max_item_list_len)
 
-    def batches(self, prefixes: Prefixes, every: int = 1) -> Iterator[Batch]:
-        return (self.batch(prefixes, rows) for rows in self.spans(len(prefixes))[::every])
-
     @torch.no_grad()
-    def network(self, batch: Batch) -> Tensor:
-        """[rows, items]: the model's scores. A prefix with no known item gets recent popularity."""
+    def scores(self, batch: Batch) -> Tensor:
+        """[rows, items], with -inf for the padding."""
         if batch.lengths.all():
             scores = self._predict(batch)
         else:
@@ -71,24 +79,3 @@ class Scorer:
     def _predict(self, batch: Batch) -> Tensor:
         interaction = self.dataset.interaction(batch.without_targets())
         return self.model.full_sort_predict(interaction).view(len(batch), -1).float()
-
-    def candidates(self, scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        """The best scores and their items, never the padding."""
-        values, items = top_k(scores, min(count, scores.shape[1] - 1))
-        if not values[:, 0].lt(torch.inf).all():
-            raise UserError(
-                "The model's scores are NaN or infinite, so its weights have diverged. "
-                "Train it again with a lower learning_rate."
-            )
-        return values, items
-
-    @torch.no_grad()
-    def rerank(self, batch: Batch, scores: Tensor) -> Tensor:
-        """Let the ranker reorder the best candidates, in place. They stay above all other items."""
-        if self.ranker is None or self.features is None:
-            return scores
-        values, items = self.candidates(scores, self.ranker.candidates)
-        judged = self.ranker(self.features(batch, items, values)).to(self.device)
-        lifted = judged - judged.amin(1, keepdim=True) + values[:, -1:] + 1e-3
-        has_prefix = torch.from_numpy(batch.lengths > 0).to(self.device)
-        return scores.scatter_(1, items, lifted.where(has_prefix[:, None], values))

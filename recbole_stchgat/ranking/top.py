@@ -3,7 +3,20 @@
 import torch
 from torch import Tensor
 
+from recbole_stchgat.errors import UserError
+
 _GROUP = 16
+
+
+def best_scores(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Each row's best scores and their items. Column 0, the padding, must be at -inf."""
+    values, items = top_k(scores, min(count, scores.shape[1] - 1))
+    if not values[:, 0].lt(torch.inf).all():
+        raise UserError(
+            "The model's scores are NaN or infinite, so its weights have diverged. "
+            "Train it again with a lower learning_rate."
+        )
+    return values, items
 
 
 def top_k(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:

@@ -1,4 +1,4 @@
-"""Sessions, ids and times in each form that a caller may give them."""
+"""Sessions, events, ids and times in each form that a caller may give them."""
 
 import logging
 import reprlib
@@ -6,20 +6,27 @@ from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import chain
-from numbers import Integral, Real
+from numbers import Real
 from os import PathLike
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from recbole_stchgat.data.logs.clicks import read_log
+from recbole_stchgat.data.logs import is_frame
+from recbole_stchgat.data.logs.clicks import ClickLog, read_log
+from recbole_stchgat.data.logs.columns import usual_columns
+from recbole_stchgat.data.logs.tables import frame_table
+from recbole_stchgat.data.logs.id_lists import read_ids
+from recbole_stchgat.data.logs.ids import as_id
 from recbole_stchgat.data.logs.options import LogOptions
+from recbole_stchgat.data.logs.times import parse_times
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.errors import UserError
 
 logger = logging.getLogger(__name__)
 Id = str | int
-Times = Iterable[float | datetime]
+Times = Iterable[float | datetime | str]
 
 
 @dataclass(frozen=True)
@@ -28,74 +35,107 @@ class Clicks:
 
     sessions: Sessions
     items: list[str]
-    names: Iterable[str]  # of the sessions, to be read once
+    log: ClickLog | None = None  # if they were read from a frame or a file
 
-
-def is_log(value: Any) -> bool:
-    paths = value if isinstance(value, list) and value else [value]
-    return isinstance(value, str) or all(isinstance(path, PathLike) for path in paths)
+    def names(self) -> Iterable[str]:
+        return self.log.session_names() if self.log else map(str, range(len(self.sessions)))
 
 
 def read_sessions(sessions: Any, times: Iterable[Times] | None, options: LogOptions) -> Clicks:
-    """From a frame, the path of a log, or a list of lists of ids."""
+    """From a frame, one or more paths, or a list of lists of ids."""
     if not is_log(sessions):
         return _from_lists(sessions, times)
     if times is not None:
         raise UserError("A log has its times in a column. Leave out `times`.")
-    log = read_log(
-        sessions[0] if isinstance(sessions, list) else sessions, options, needs_time=False
-    )
+    log = read_log(sessions, options)
     logger.info("\n".join(log.describe()))
-    return Clicks(log.sessions, log.items, log.session_names())
+    return Clicks(log.sessions, log.items, log)
 
 
 def read_session(items: Any, times: Times | None, options: LogOptions) -> Clicks:
-    return _from_lists([items], None if times is None else [times])
+    """From a list of ids, or a frame that needs no session column."""
+    if not is_frame(items):
+        return _from_lists([items], None if times is None else [times])
+    table = frame_table(items).sample
+    named = {options.session_column, options.user_column} & set(table.column_names)
+    if not (named or any(usual_columns(table.column_names, role) for role in ("session", "user"))):
+        table = table.append_column("session", pa.repeat("session", len(table)))
+        options = replace(options, session_column="session", user_column=None)
+    clicks = read_sessions(table, None if times is None else [times], options)
+    if len(clicks.sessions) != 1:
+        raise UserError(
+            f"The DataFrame holds {len(clicks.sessions):,} sessions. Give one, or use recommend_many."
+        )
+    return clicks
+
+
+def is_log(value: Any) -> bool:
+    """A list of texts is more likely one session in the wrong place than a list of paths."""
+    paths = value if isinstance(value, list | tuple) and value else [value]
+    return is_frame(value) or isinstance(value, str) or all(isinstance(p, PathLike) for p in paths)
+
+
+def filter_ids(ids: Any, encoding: str) -> list[str]:
+    """From a collection of ids, a frame, or the `Path` of a file."""
+    if is_frame(ids) or isinstance(ids, PathLike):
+        return read_ids(ids, encoding)
+    return id_list(ids)
 
 
 def id_list(ids: Any) -> list[str]:
     if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
         raise UserError(f"Expected a list of item ids, not {ids!r}.")
-    return [_id(item) for item in ids]
+    return list(map(as_id, _plain(ids)))
 
 
-def _id(item: Any) -> str:
-    if not isinstance(item, str | Integral):
-        raise UserError(f"An item id is text or a whole number, not {item!r}.")
-    return str(item).strip()
-
-
-def _from_lists(sessions: Any, times: Iterable[Times] | None) -> Clicks:
-    lists = [id_list(_ordered(items, "item ids")) for items in _ordered(sessions, "sessions")]
-    items, lengths = list(chain.from_iterable(lists)), list(map(len, lists))
-    encoded = Sessions.untimed(np.arange(len(items)), np.array(lengths, np.int64))
-    if times is not None:
-        seconds = [list(map(_seconds, _ordered(own, "times"))) for own in _ordered(times, "times")]
-        if list(map(len, seconds)) != lengths:
-            raise UserError("Give one time for each click, or no times at all.")
-        if any(session != sorted(session) for session in seconds):
-            raise UserError("A session's times go backwards. Give its clicks oldest first.")
-        encoded = replace(encoded, times=np.fromiter(chain.from_iterable(seconds), float))
-    return Clicks(encoded, items, map(str, range(len(lists))))
-
-
-def _ordered(values: Any, what: str) -> Iterable[Any]:
-    """`values`, if it is a collection with an order."""
-    if isinstance(values, str | bytes | Set | Mapping) or not isinstance(values, Iterable):
-        raise UserError(
-            f"Expected a list of {what}, not {reprlib.repr(values)}. "
-            "One session is a list, and many are a list of lists."
-        )
-    return values
-
-
-def _seconds(time: Any) -> float:
+def as_seconds(time: Any) -> float:
     if isinstance(time, np.datetime64):
         time = time.astype("datetime64[us]").item()
     if isinstance(time, datetime) and time == time:  # pandas' NaT is not equal to itself
         return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
+    if isinstance(time, str):
+        return as_seconds(parse_texts([time], None)[0])
     if not isinstance(time, Real) or not abs(float(time)) < 1e11:
         raise UserError(
             f"A time is a datetime, or seconds (not milliseconds) since 1970, not {time!r}."
         )
     return float(time)
+
+
+def parse_texts(times: list[str], time_format: str | None) -> list[float]:
+    """Times that are spelt as in a log."""
+    seconds = parse_times(pa.chunked_array([times]), time_format)
+    if np.isnan(seconds).any():
+        raise UserError(
+            f"Cannot read '{times[np.isnan(seconds).argmax()]}' as a time. Give `time_format`."
+        )
+    return list(seconds)
+
+
+def _from_lists(sessions: Any, times: Iterable[Times] | None) -> Clicks:
+    lists = [id_list(_ordered(items, "item ids")) for items in _ordered(sessions, "sessions")]
+    items, lengths = list(chain.from_iterable(lists)), list(map(len, lists))
+    numbered = Sessions.untimed(np.arange(len(items)), np.array(lengths, np.int64))
+    if times is None:
+        return Clicks(numbered, items)
+    seconds = [list(map(as_seconds, _ordered(own, "times"))) for own in _ordered(times, "times")]
+    if list(map(len, seconds)) != lengths:
+        raise UserError("Give one time for each click, or no times at all.")
+    if any(session != sorted(session) for session in seconds):
+        raise UserError("A session's times go backwards. Give its clicks oldest first.")
+    return Clicks(replace(numbered, times=np.fromiter(chain.from_iterable(seconds), float)), items)
+
+
+def _ordered(values: Any, what: str) -> Iterable[Any]:
+    """`values`, if it is a collection with an order. A frame would give its column names."""
+    is_unordered = isinstance(values, str | bytes | Set | Mapping) or is_frame(values)
+    if is_unordered or not isinstance(values, Iterable):
+        raise UserError(
+            f"Expected a list of {what}, not {reprlib.repr(values)}. "
+            "One session is a list, and many are a list of lists or one DataFrame."
+        )
+    return _plain(values)
+
+
+def _plain(values: Iterable[Any]) -> Iterable[Any]:
+    return values.to_pylist() if isinstance(values, pa.Array | pa.ChunkedArray) else values

@@ -31,8 +31,8 @@ class Recommendations(list[tuple[str, float]]):
 
     Attributes:
         session: the session's id in a log, or else its place in the list that was given.
-        unknown: the session's items that were skipped, because the model does not know them.
-        popular: true if it knew none, so that these are simply the recently popular items.
+        unknown: the session's items that the model has never met, in training or in `observe`.
+        popular: true if it knew none, so that these are mostly the items that are popular now.
     """
 
     session = ""
@@ -40,7 +40,7 @@ class Recommendations(list[tuple[str, float]]):
     popular = False
 
 
-def as_frame(results: Iterable[Recommendations]) -> pd.DataFrame:
+def to_frame(results: Iterable[Recommendations]) -> pd.DataFrame:
     return pa.Table.from_batches(_blocks(results), _SCHEMA).to_pandas()
 
 

@@ -1,4 +1,4 @@
-"""The standard Diginetica and Yoochoose 1/64 splits, from a local folder or their public source."""
+"""The standard splits of the benchmarks, from a local folder or their public source."""
 
 import hashlib
 import io
@@ -42,6 +42,14 @@ BENCHMARKS = {
         {
             TRAIN_FILE: "41408f34a4dcfcd406e034fa14e4b2b583d66fedb1b85d1257645797b94988ae",
             TEST_FILE: "3006ec5cb4b695261efd7b2c5780586b0a5e95e948013e356de8fe45188b6375",
+        },
+    ),
+    "tmall": Benchmark(
+        "https://raw.githubusercontent.com/CCIIPLab/GCE-GNN/"
+        "212575302e42d64b8cf0b9ffe1b71b0db398d5be/datasets/Tmall",
+        {
+            TRAIN_FILE: "40219a3222bc575e7061bd665c6dcaa4af3c37a8f8975868689ae0375b765d9c",
+            TEST_FILE: "7813a743324943488c37efa35b511ec649dfcd7697f28f33dcb3d18420d3da5d",
         },
     ),
 }

@@ -11,7 +11,7 @@ from recbole_stchgat.storage.files import refuse_unwritable
 from recbole_stchgat.storage.locks import locked
 
 DEFAULT_DATASET = MOVIELENS = "ml-100k"
-BUILT_IN = ("diginetica", "yoochoose1_64", MOVIELENS)
+BUILT_IN = ("diginetica", "yoochoose1_64", "tmall", MOVIELENS)
 PREPARED = "prepared"
 
 

@@ -18,7 +18,9 @@ def migrate_model(facts: Facts, arrays: Arrays) -> tuple[Facts, Arrays]:
 
 
 def _from_format_1(facts: Facts, arrays: Arrays) -> tuple[Facts, Arrays]:
-    return facts | {"log_options": {}, "columns": {}}, arrays
+    ranking = {"kind": "format 1", "candidates": facts.pop("candidates")}
+    added = {"ranking": ranking, "rule": None, "network_items": len(facts["items"])}
+    return facts | added | {"log_options": {}, "columns": {}}, arrays
 
 
 _STEPS = [_from_format_1]

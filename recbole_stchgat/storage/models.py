@@ -1,7 +1,7 @@
-"""The saved model: its settings, vocabulary, weights and past sessions, with no pickle."""
+"""The saved model: its settings, vocabulary, weights and counts, with no pickle."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -19,17 +19,34 @@ from recbole_stchgat.models.config import RunConfig
 from recbole_stchgat.models.registry import find_model
 from recbole_stchgat.models.spec import ModelSpec
 from recbole_stchgat.models.user_models import is_import_path
-from recbole_stchgat.ranking.history.ranker import Ranker
+from recbole_stchgat.ranking.format1.head import Head
+from recbole_stchgat.ranking.format1.pipeline import Format1Pipeline
+from recbole_stchgat.ranking.index import ClickIndex
+from recbole_stchgat.ranking.pipeline import Pipeline
+from recbole_stchgat.ranking.ranker import Ranker
+from recbole_stchgat.ranking.rules import RULES, Rule
 from recbole_stchgat.ranking.scorer import Scorer
 from recbole_stchgat.settings.models import short_name
 from recbole_stchgat.settings.settings import Settings
 from recbole_stchgat.storage.archive import Archive
-from recbole_stchgat.storage.files import atomic
+from recbole_stchgat.storage.files import atomic, refuse_unwritable
+from recbole_stchgat.storage.locks import locked
 from recbole_stchgat.storage.migrations import migrate_model
 
 MODEL = "model"  # the folder's name within a run's
 _ARCHIVE = Archive("model", 2, "model", "Copy the whole folder again, or train again.")
+_FILES = ("model.json", "model.safetensors")
 Module = TypeVar("Module", bound=nn.Module)
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """All that is needed to recommend."""
+
+    pipeline: Pipeline
+    tokens: list[str]  # the network's items, and then those that only the index knows
+    rule: str | None  # the baseline that validation found best
+    log_options: Mapping[str, Any]  # how the user's logs are read
 
 
 @dataclass(frozen=True)
@@ -40,26 +57,38 @@ class SavedModel:
     arrays: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, scorer: Scorer, log_options: Mapping[str, Any]) -> Self:
-        """`log_options` say how the user's logs are read, where that differs from the default."""
-        dataset, ranker = scorer.dataset, scorer.ranker
+    def of(cls, trained: TrainedModel) -> Self:
+        pipeline, scorer = trained.pipeline, trained.pipeline.scorer
+        dataset, ranker, history = scorer.dataset, pipeline.ranker, scorer.dataset.history
+        parts = {"network": _weights(scorer.model), "popularity": {"scores": scorer.popularity.cpu().numpy()}}
+        ranking: dict[str, Any] = {"kind": "rule" if isinstance(ranker, Rule) else "network"}
+        if isinstance(ranker, Ranker):
+            ranking, parts["ranker"] = ranker.to_stored()
+            ranking["kind"] = "ranker"
+        if pipeline.index is not None:  # before the tokens, which `observe` adds to first
+            parts["index"] = pipeline.index.to_arrays()
+        if dataset.fitted_categories is not None:
+            parts["categories"] = vars(dataset.fitted_categories)
+        past = history.with_rough_times().source
+        if isinstance(pipeline, Format1Pipeline):
+            ranking = {"kind": "format 1", "candidates": pipeline.head and pipeline.head.candidates}
+            parts["head"] = _weights(pipeline.head) if pipeline.head else {}
+        elif not scorer.model.reads_sessions:
+            past = _counts_only(past, len(dataset.sessions))
         facts = {
             "model": scorer.settings.model.name,
             "dataset": dataset.config["dataset"],
             "settings": scorer.settings.values,
-            "log_options": dict(log_options),
+            "log_options": dict(trained.log_options),
             "columns": dataset.sessions.column_types,
-            "candidates": ranker and ranker.candidates,
+            "ranking": ranking,
+            "rule": trained.rule,
             "training_sessions": len(dataset.sessions),
-            "items": dataset.tokens,
+            "network_items": dataset.item_num,
+            "items": list(trained.tokens),
         }
-        arrays = dataset.history.with_rough_times().source.to_arrays("history")
-        arrays |= _weights(scorer.model, "network")
-        if ranker is not None:
-            arrays |= _weights(ranker, "head")
-        if dataset.fitted_categories is not None:
-            arrays |= {f"categories.{k}": v for k, v in vars(dataset.fitted_categories).items()}
-        return cls(facts, arrays)
+        arrays = {f"{part}.{name}": parts[part][name] for part in parts for name in parts[part]}
+        return cls(facts, arrays | past.to_arrays("history"))
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -90,8 +119,14 @@ class SavedModel:
             raise UserError(f"This model was trained as {stored}, not as {spec.name}.")
         return spec
 
-    def scorer(self, spec: ModelSpec, use_gpu: bool = False) -> Scorer:
-        facts, tokens = self.facts, self.facts["items"]
+    def restore(self, spec: ModelSpec, use_gpu: bool = False) -> TrainedModel:
+        facts = self.facts
+        with torch.random.fork_rng(devices=[]):  # the caller's random numbers are left alone
+            pipeline = self._pipeline(self._scorer(spec, use_gpu))
+        return TrainedModel(pipeline, list(facts["items"]), facts["rule"], facts["log_options"])
+
+    def _scorer(self, spec: ModelSpec, use_gpu: bool) -> Scorer:
+        facts, tokens = self.facts, self.facts["items"][: self.facts["network_items"]]
         settings = Settings(spec, facts["settings"] | {"use_gpu": use_gpu, "gpu_id": "0"})
         config = RunConfig(settings, facts["dataset"])
         history = History(Sessions.from_arrays(self.arrays, "history"), len(tokens))
@@ -99,10 +134,21 @@ class SavedModel:
         dataset = SessionDataset(config, learned.with_columns(facts["columns"]), tokens, history)
         if categories := self._part("categories"):
             dataset.fitted_categories = Categories(**categories)
-        with torch.random.fork_rng(devices=[]):  # the caller's random numbers are left alone
-            model = self._restore(build_model(config, dataset), "network")
-            ranker = facts["candidates"] and self._restore(Ranker(facts["candidates"]), "head")
-        return Scorer(model, dataset, ranker)
+        model = self._restore(build_model(config, dataset), "network")
+        return Scorer(model, dataset, self.arrays.get("popularity.scores"))
+
+    def _pipeline(self, scorer: Scorer) -> Pipeline:
+        ranking, index = self.facts["ranking"], self._part("index")
+        ranker: Ranker | Rule | None = None
+        match ranking["kind"]:
+            case "format 1":
+                head = ranking["candidates"] and self._restore(Head(ranking["candidates"]), "head")
+                return Format1Pipeline(scorer, head)
+            case "ranker":
+                ranker = Ranker.from_stored(ranking, self._part("ranker"))
+            case "rule":
+                ranker = RULES[self.facts["rule"]]
+        return Pipeline(scorer, ClickIndex.from_arrays(index) if index else None, ranker)
 
     def _part(self, prefix: str) -> dict[str, Any]:
         start = f"{prefix}."
@@ -119,9 +165,31 @@ class SavedModel:
         return module.eval()
 
 
+def save_model(model: SavedModel, folder: Path, overwrite: bool) -> None:
+    """Into `folder`'s own folder for the model, as a run does, so that its other files are safe."""
+    target = folder if holds_model(folder) else folder / MODEL
+    refuse_unwritable(target, "folder")
+    with locked(target.resolve().parent, "folder"):
+        others = {path.name for path in target.glob("[!.]*")} - set(_FILES)
+        if others or target.is_file():
+            raise UserError(f"{target} holds other files than a model. Choose another `folder`.")
+        if holds_model(target) and not overwrite:
+            raise UserError(
+                f"{folder} already holds a model. Choose another `folder`, or add `overwrite=True`."
+            )
+        model.write(target.resolve())
+
+
 def holds_model(folder: Path) -> bool:
-    return any((folder / f"model.{ending}").exists() for ending in ("json", "safetensors"))
+    return any((folder / name).exists() for name in _FILES)
 
 
-def _weights(module: nn.Module, prefix: str) -> dict[str, np.ndarray]:
-    return {f"{prefix}.{name}": value.cpu().numpy() for name, value in module.state_dict().items()}
+def _weights(module: nn.Module) -> dict[str, np.ndarray]:
+    return {name: value.cpu().numpy() for name, value in module.state_dict().items()}
+
+
+def _counts_only(past: Sessions, learned: int) -> Sessions:
+    """With the items sorted, nobody's clicks are left. Those of the first `learned` sessions stay
+    among themselves, so each item keeps its count in training."""
+    parts = np.split(past.items, [past.offsets[learned]])
+    return replace(past, clicks=replace(past.clicks, values=np.hstack(list(map(np.sort, parts)))))

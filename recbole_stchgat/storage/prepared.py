@@ -19,19 +19,32 @@ _ARCHIVE = Archive("dataset", 2, "data set", "Prepare it again, with `overwrite=
 def save_split(folder: Path, split: Split, summary: list[str]) -> None:
     """Both parts are written whole before either replaces an older one."""
     arrays = split.train.to_arrays("train") | split.test.to_arrays("test")
+    if split.lone_clicks is not None:
+        arrays |= split.lone_clicks.to_arrays("lone")
+    facts = {
+        "account": summary,
+        "items": split.tokens,
+        "log_options": dict(split.log_options),
+        "has_click_times": split.has_click_times,
+    }
     with atomic(atomic_file(folder)) as inter, atomic(folder / PREPARED) as prepared:
         _write_atomic_file(inter, split)
-        _ARCHIVE.write(
-            prepared,
-            {"account": summary, "items": split.tokens, "log_options": dict(split.log_options)},
-            arrays,
-        )
+        _ARCHIVE.write(prepared, facts, arrays)
 
 
 def read_split(folder: Path) -> Split:
     facts, arrays = _ARCHIVE.read(folder / PREPARED)
     train, test = (Sessions.from_arrays(arrays, part) for part in ("train", "test"))
-    return Split(train, test, facts["items"], facts.get("log_options", {}))  # format 1 has none
+    if facts["format"] == 1:
+        return Split(train, test, facts["items"], {}, _had_click_times(train, facts["account"]))
+    lone = Sessions.from_arrays(arrays, "lone") if "lone.items" in arrays else None
+    return Split(train, test, facts["items"], facts["log_options"], facts["has_click_times"], lone)
+
+
+def _had_click_times(train: Sessions, account: list[str]) -> bool:
+    """Only its account tells that a data set of format 1 is a benchmark, or has made-up times."""
+    text = " ".join(account)
+    return train.has_times_of_day and "as the benchmarks" not in text and "timeframe" not in text
 
 
 def _write_atomic_file(path: Path, split: Split) -> None:

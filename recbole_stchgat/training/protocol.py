@@ -17,15 +17,21 @@ from recbole_stchgat.data.history import History
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.data.slices import slice_training
 from recbole_stchgat.data.split import Split
-from recbole_stchgat.evaluation.frozen import Evaluation, evaluate
+from recbole_stchgat.evaluation.evaluator import Evaluator
+from recbole_stchgat.evaluation.methods import rank_all
 from recbole_stchgat.evaluation.processes import ProcessGroup
+from recbole_stchgat.evaluation.ranks import Ranks
 from recbole_stchgat.models.build import build_model
 from recbole_stchgat.models.config import RunConfig
 from recbole_stchgat.models.memory import release_freed_memory
 from recbole_stchgat.models.own_terms import check_own_terms
-from recbole_stchgat.ranking.history.ranker import Ranker
+from recbole_stchgat.ranking.index import ClickIndex
+from recbole_stchgat.ranking.pipeline import Pipeline
+from recbole_stchgat.ranking.ranker import Ranker
+from recbole_stchgat.ranking.rules import RULES, Rule
 from recbole_stchgat.ranking.scorer import Scorer
-from recbole_stchgat.training.ranker import fit_ranker
+from recbole_stchgat.storage.models import TrainedModel
+from recbole_stchgat.training.selection import RankerFit, best_rule, choose_final
 from recbole_stchgat.training.trainer import Trainer
 
 logger = logging.getLogger(__name__)
@@ -33,16 +39,18 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Validation:
-    """What validation settled."""
+    """What validation settled, and its figures."""
 
     epochs: int
-    ranker: Ranker | None
-    evaluation: Evaluation
+    ranker: Ranker | Rule | None
+    rule: str  # the best of the rule baselines
+    ranks: Ranks
+    unknown_targets: int
     curve: list[dict[str, Any]]
 
 
 class Protocol:
-    """Call `validate`, then perhaps `refit`, then perhaps `test`. `model` is the latest fitted.
+    """Call `validate`, then perhaps `refit`, then `trained`, then perhaps `test`.
 
     It works in memory. Only with `checkpoints`, a folder, can it be resumed.
     """
@@ -70,57 +78,64 @@ class Protocol:
         yield
         self.seconds[name] += perf_counter() - started
 
-    def validate(self) -> Validation:
-        """Choose the epoch, fit the ranker, and keep the ranker only if it helps."""
-        slices = self.slices
+    def validate(self, will_refit: bool) -> Validation:
+        """Fit the network and the ranker, and choose between them and the rules."""
+        slices, ranking = self.slices, self.settings.ranking
         trainer = self._start(slices.network, slices.before_valid, "validation", "Epoch")
         valid = self.train.later(slices.valid, frozen_at=len(self.train.history))
         self._learn(trainer, valid, self.settings.training.epochs)
-        epochs, curve, network = trainer.best_epochs, trainer.curve, trainer.best_evaluation(valid)
+        epochs, curve = trainer.best_epochs, trainer.curve
         del trainer
 
+        fit, ranker = RankerFit(self.model, self.train), None
         if len(slices.ranker):
-            rows = self.train.later(slices.ranker, frozen_at=len(slices.network))
             with self.phase("rerank"):
-                ranker = self.group.on_main(lambda: fit_ranker(self.model, rows))
-                both = evaluate(
-                    Scorer(self.model, valid, ranker), valid.prefixes, self.group, "Re-ranking"
-                )
-            metric = self.settings.evaluation.valid_metric
-            helps = both.final[metric] > both.network[metric]
-            logger.info(
-                "Re-ranking takes validation %s from %.2f%% to %.2f%%, so it is %s",
-                *(metric, 100 * both.network[metric], 100 * both.final[metric]),
-                "kept" if helps else "dropped",
-            )
-            if helps:
-                return Validation(epochs, ranker, both, curve)
-        return Validation(epochs, None, network, curve)
+                ranker = self.group.on_main(lambda: fit.after(slices.network, slices.ranker))
+        with self.phase("evaluate"):
+            pipeline = Pipeline(Scorer(self.model, valid), self.index, ranker)
+            evaluator = self._evaluator(pipeline, valid, slices.valid)
+            rule = best_rule(evaluator)
+            ranks = rank_all(evaluator, pipeline, rule, "Validating")
+        chosen: Ranker | Rule | None = None
+        if ranking.rerank:
+            chosen, ranks = choose_final(ranks, ranker, RULES[rule], self.settings)
+        if will_refit and isinstance(chosen, Ranker):
+            with self.phase("rerank"):  # behaviour drifts, so it learns from the latest too
+                chosen = self.group.on_main(lambda: fit.after(slices.before_valid, slices.valid))
+        return Validation(epochs, chosen, rule, ranks, valid.unknown_targets, curve)
 
     def refit(self, sessions: Sessions, epochs: int) -> None:
-        """Learn afresh from `sessions`, for as long as validation chose."""
-        del self.model, self.train
+        """Learn afresh from `sessions`."""
+        del self.model, self.train, self.index
         self._learn(self._start(sessions, sessions, "final", "Final epoch"), None, epochs)
 
-    def scorer(self, ranker: Ranker | None) -> Scorer:
+    def trained(self, validation: Validation) -> TrainedModel:
         """The latest model, exactly as it will be saved."""
-        return Scorer(self.model, self.train, ranker).with_history(
-            self.train.history.with_rough_times()
-        )
+        scorer = Scorer(self.model, self.train).with_history(self.train.history.with_rough_times())
+        keeps_index = validation.ranker is not None
+        pipeline = Pipeline(scorer, self.index if keeps_index else None, validation.ranker)
+        tokens = self.split.vocabulary(self.train.history.source) if keeps_index else self.train.tokens
+        return TrainedModel(pipeline, tokens, validation.rule, self.split.log_options)
 
-    def test(self, scorer: Scorer) -> Evaluation:
+    def test(self, trained: TrainedModel) -> tuple[Ranks, int]:
+        """The ranks, and the number of targets that the network does not know."""
+        pipeline, split = trained.pipeline, self.split
         with self.phase("evaluate"):
-            rows = scorer.dataset.later(self.split.test, frozen_at=len(self.train.history))
-            return evaluate(scorer, rows.prefixes, self.group, "Testing")
+            rows = pipeline.scorer.dataset.later(split.test, frozen_at=len(self.train.history))
+            evaluator = self._evaluator(pipeline, rows, split.test_events)
+            return rank_all(evaluator, pipeline, trained.rule, "Testing"), rows.unknown_targets
+
+    def _evaluator(self, pipeline: Pipeline, rows: SessionDataset, events: Sessions) -> Evaluator:
+        replayed = events if self.split.has_click_times else None
+        return Evaluator(pipeline.scorer, rows, self.index.snapshot, replayed, group=self.group)
 
     def _start(self, sessions: Sessions, past: Sessions, phase: str, label: str) -> Trainer:
+        """The network learns from `sessions`, and counts and neighbours come from `past`."""
         config = self.config
         with self.phase("prepare"):
             tokens = self.split.vocabulary(sessions)
-            history = History(past, len(tokens))
-            self.train = SessionDataset(
-                config, sessions, tokens, history, fit_topics=self.fit_topics
-            )
+            history, self.index = History(past, len(tokens)), ClickIndex.of(past)
+            self.train = SessionDataset(config, sessions, tokens, history, None, self.fit_topics)
             check_own_terms(config, self.train)
             init_seed(self.settings.protocol.seed, self.settings.protocol.reproducibility)
             self.model = build_model(config, self.train)

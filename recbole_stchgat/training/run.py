@@ -11,7 +11,8 @@ from typing import Any
 
 from recbole_stchgat import __version__
 from recbole_stchgat.errors import Interrupted
-from recbole_stchgat.evaluation.frozen import Evaluation
+from recbole_stchgat.evaluation.ranks import NO_FIGURES, Ranks
+from recbole_stchgat.ranking.rules import Rule
 from recbole_stchgat.evaluation.processes import join_processes
 from recbole_stchgat.models.config import RunConfig
 from recbole_stchgat.models.hardware import computing_on
@@ -52,19 +53,20 @@ def execute_run(spec: RunSpec, output: Path | None, overwrite: bool) -> dict[str
 
 
 def _follow(protocol: Protocol, spec: RunSpec, folder: Path, started: float) -> dict[str, Any]:
-    split, validation = protocol.split, protocol.validate()
-    if spec.stage == "deploy":
-        protocol.refit(split.train.followed_by(split.test).in_order(), validation.epochs)
-    elif spec.stage == "test" and spec.settings.protocol.refit:
-        protocol.refit(split.train, validation.epochs)
-    scorer = protocol.scorer(validation.ranker)
-    test = protocol.test(scorer) if spec.stage == "test" else None
+    split, refit = protocol.split, spec.settings.protocol.refit
+    will_refit = spec.stage == "deploy" or (spec.stage == "test" and refit)
+    validation = protocol.validate(will_refit)
+    if will_refit:
+        everything = split.train.followed_by(split.test).in_order()
+        protocol.refit(everything if spec.stage == "deploy" else split.train, validation.epochs)
+    trained = protocol.trained(validation)
+    test, unknown = protocol.test(trained) if spec.stage == "test" else (None, None)
 
     def store() -> dict[str, Any]:
-        SavedModel.of(scorer, split.log_options).write(folder / out.MODEL)
-        save_ranks(folder / out.RANKS, (test or validation.evaluation).ranks)
+        SavedModel.of(trained).write(folder / out.MODEL)
+        save_ranks(folder / out.RANKS, test or validation.ranks)
         result = _result(protocol, spec, validation, test)
-        result["output"] = str(folder)
+        result |= {"unknown_test_targets": unknown, "output": str(folder)}
         result["seconds"]["total"] = perf_counter() - started
         out.finish(folder, protocol.settings, result)
         return result
@@ -76,9 +78,9 @@ def _follow(protocol: Protocol, spec: RunSpec, folder: Path, started: float) -> 
 
 
 def _result(
-    protocol: Protocol, spec: RunSpec, validation: Validation, test: Evaluation | None
+    protocol: Protocol, spec: RunSpec, validation: Validation, test: Ranks | None
 ) -> dict[str, Any]:
-    split, valid = protocol.split, validation.evaluation
+    split, digits = protocol.split, spec.settings.evaluation.metric_decimal_place
     libraries = ("recbole", "torch", "numpy", "scikit-learn")
     return {
         "format": RESULT_FORMAT,
@@ -87,13 +89,12 @@ def _result(
         "dataset": spec.dataset,
         "seed": spec.settings.protocol.seed,
         "stage": spec.stage,
-        "test": test and test.final,
-        "test_network": test and test.network,
-        "unknown_test_targets": test and test.unknown_targets,
-        "valid": valid.final,
-        "valid_network": valid.network,
-        "unknown_valid_targets": valid.unknown_targets,
+        **(test or NO_FIGURES).figures("test", digits),
+        **validation.ranks.figures("valid", digits),
+        "unknown_valid_targets": validation.unknown_targets,
         "reranked": validation.ranker is not None,
+        "rule": validation.rule,
+        "uses_rule": isinstance(validation.ranker, Rule),
         "best_epoch": validation.epochs,
         "curve": validation.curve,
         "prefixes": {

@@ -17,7 +17,8 @@ from tqdm import tqdm
 
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.errors import UserError
-from recbole_stchgat.evaluation.frozen import Evaluation, Metrics, evaluate
+from recbole_stchgat.evaluation.evaluator import Evaluator, network_alone
+from recbole_stchgat.evaluation.ranks import NETWORK, Metrics
 from recbole_stchgat.evaluation.processes import ProcessGroup
 from recbole_stchgat.models.config import RunConfig
 from recbole_stchgat.models.contract import SessionModel
@@ -77,8 +78,8 @@ class Trainer(recbole.trainer.Trainer):
         self.best_valid_result: Metrics = {}
         self.best_weights: dict[str, torch.Tensor] = {}
         self.curve: list[dict[str, Any]] = []
-        self.evaluations: dict[int, Evaluation] = {}
         self.validation_seconds = 0.0
+        self.validation_rows: int | None = None
 
     def learn(self, train: SessionDataset, valid: SessionDataset | None, epochs: int) -> None:
         """Go on from any checkpoint. With `valid`, end on the best epoch's weights.
@@ -139,21 +140,15 @@ class Trainer(recbole.trainer.Trainer):
 
     def evaluate(self, eval_data: SessionDataset, **_: Any) -> Metrics:
         started = perf_counter()
-        self.evaluations[len(self.curve)] = evaluation = self._validate(eval_data)
-        metrics = evaluation.network
+        evaluator = Evaluator(Scorer(self.model, eval_data), eval_data, group=self.group)
+        ranks = evaluator.ranks({NETWORK: network_alone}, "Validating", self.validation_rows)
+        metrics = ranks.means(NETWORK, self.settings.evaluation.metric_decimal_place)
         self.curve[-1]["valid"] = metrics
         self.validation_seconds += perf_counter() - started
         self.logger.info(
             "  validation %s %.2f%%", self.valid_metric, 100 * metrics[self.valid_metric]
         )
         return metrics
-
-    def best_evaluation(self, valid: SessionDataset) -> Evaluation:
-        """That of the best epoch, after `learn`. A checkpoint does not keep it."""
-        return self.evaluations.get(self.best_epochs) or self._validate(valid)
-
-    def _validate(self, rows: SessionDataset) -> Evaluation:
-        return evaluate(Scorer(self.model, rows), rows.prefixes, self.group, "Validating")
 
     def _save_checkpoint(self, epoch: int, verbose: bool = True) -> None:
         """RecBole calls this on a new best epoch."""

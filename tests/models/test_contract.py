@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from recbole_stchgat import Recommender, run
-from recbole_stchgat.evaluation.frozen import evaluate
+from recbole_stchgat.evaluation.evaluator import evaluate
 from recbole_stchgat.evaluation.processes import ProcessGroup
 from recbole_stchgat.storage.prepared import read_split
 from tests.support import QUICK, TAKE_RECIPE, TRAINABLE, gather_settings, shop_log, stchgat

@@ -4,9 +4,9 @@ import torch
 
 from recbole_stchgat import run
 from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.ranking.history.features import FEATURE_COUNT, Features
-from recbole_stchgat.ranking.history.ranker import Ranker
-from recbole_stchgat.ranking.history.votes import VOTES
+from recbole_stchgat.ranking.format1.features import FEATURE_COUNT, Features
+from recbole_stchgat.ranking.format1.head import Ranker
+from recbole_stchgat.ranking.format1.votes import VOTES
 from tests.support import QUICK, make_dataset
 
 

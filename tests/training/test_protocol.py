@@ -12,7 +12,7 @@ from recbole_stchgat import Recommender, run
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.data.slices import slice_training
 from recbole_stchgat.data.split import Split
-from recbole_stchgat.ranking.history.features import Features
+from recbole_stchgat.ranking.format1.features import Features
 from recbole_stchgat.storage.prepared import read_split, save_split
 from recbole_stchgat.training import protocol
 from tests.support import QUICK, make_dataset, make_model, random_sessions, shop_log, stchgat, timed

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from recbole_stchgat import Recommender, UserError, run
-from recbole_stchgat.evaluation.frozen import evaluate
+from recbole_stchgat.evaluation.evaluator import evaluate
 from recbole_stchgat.evaluation.processes import ProcessGroup
 from recbole_stchgat.storage import files
 from recbole_stchgat.storage.prepared import read_split

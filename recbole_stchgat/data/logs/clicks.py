@@ -32,6 +32,12 @@ class ClickLog:
     itemless: pa.Array  # the owners of which no row has an item
     layout: str | None  # "diginetica" or "yoochoose", if laid out as their original files are
     account: list[str]
+    has_own_ids: bool  # false if each row was taken as a session
+
+    @property
+    def has_click_times(self) -> bool:
+        """Whether it can be replayed. Diginetica's times count from each session's start."""
+        return self.sessions.has_times_of_day and self.layout != "diginetica"
 
     def describe(self) -> list[str]:
         """Which columns were taken, what was left out and what was read, as lines for the user."""
@@ -103,6 +109,7 @@ def into_log(rows: Rows, options: LogOptions, as_recorded: bool = False) -> Clic
         rows.owners.take(rows.itemless),
         rows.layout,
         account,
+        has_own_ids=bool(rows.sources.columns.session or rows.sources.columns.user),
     )
 
 

@@ -1,10 +1,11 @@
 """What a user may say about a log. Whatever is None is worked out from the log."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from numbers import Real
+from typing import Any, Self
 
-from recbole_stchgat.errors import UserError
+from recbole_stchgat.errors import UserError, did_you_mean
 
 NO_TIME = "none"  # as `time_column`: take the clicks in the order of the rows
 TIME_UNITS = ("s", "ms", "us", "ns", "days", "order")
@@ -44,6 +45,13 @@ class LogOptions:
             self.time_format in (None, "ISO8601", *TIME_UNITS) or "%" in str(self.time_format),
             f"one of {', '.join(TIME_UNITS)}, or a pattern such as '%d/%m/%Y %H:%M'",
         )
+
+    def updated(self, changes: Mapping[str, Any]) -> Self:
+        """With the options that a caller gave as keyword arguments."""
+        known = [field.name for field in fields(self)]
+        for name in changes.keys() - known:
+            raise UserError(f"There is no option '{name}'.{did_you_mean(name, known)}")
+        return replace(self, **changes) if changes else self
 
     def _require(self, name: str, is_met: bool, expected: str) -> None:
         if not is_met:

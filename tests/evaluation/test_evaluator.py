@@ -9,7 +9,7 @@ from recbole.evaluator import Collector, Evaluator
 
 from recbole_stchgat import UserError
 from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.evaluation.frozen import evaluate
+from recbole_stchgat.evaluation.evaluator import evaluate
 from recbole_stchgat.evaluation.processes import ProcessGroup
 from recbole_stchgat.ranking.scorer import Scorer
 from recbole_stchgat.ranking.top import top_k

@@ -9,7 +9,7 @@ from recbole_stchgat.data.history import History
 from recbole_stchgat.data.popularity import faded_counts, session_ages
 from recbole_stchgat.data.prefixes import Batch
 from recbole_stchgat.data.ragged import Floats, Ints
-from recbole_stchgat.ranking.history.votes import VOTES, Votes
+from recbole_stchgat.ranking.format1.votes import VOTES, Votes
 
 _LIFETIMES = (np.inf, 0.3, 0.1, 0.03, 0.01, 0.002)
 _OWN = ("clicks", "is_last", "is_second_last", "is_first", "closeness", "dwell")

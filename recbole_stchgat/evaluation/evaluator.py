@@ -1,0 +1,90 @@
+"""Ranking every target of some sessions, frozen and live, by several methods in one pass.
+
+*Frozen* sees nothing newer than the model. *Live* also sees the events from before each request,
+as a server that receives them would. docs/method.md has the rules.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from tqdm import tqdm
+
+from recbole_stchgat.data.dataset import SessionDataset
+from recbole_stchgat.data.ragged import Ints
+from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.evaluation.metrics import RankEvaluator
+from recbole_stchgat.evaluation.processes import ProcessGroup
+from recbole_stchgat.evaluation.ranks import Ranks, live
+from recbole_stchgat.ranking.index import Snapshot
+from recbole_stchgat.ranking.pipeline import best_candidates
+from recbole_stchgat.ranking.query import Best, Filters, NetworkPass, Query
+from recbole_stchgat.ranking.replay import FrozenReplay, LiveReplay
+from recbole_stchgat.ranking.rules import Rule
+from recbole_stchgat.ranking.scorer import Scorer
+
+# Gives a query's best k items that pass the filters.
+Method = Callable[[Query, int, Filters], Best]
+
+
+def network_alone(query: Query, k: int, filters: Filters) -> Best:
+    return query.best_of(query.scores, k, filters)
+
+
+@dataclass(frozen=True)
+class Evaluator:
+    """Scores the prefixes of `rows`. Methods that read an index see `snapshot`.
+
+    `events` asks for a live replay too. They are the sessions of `rows`, followed by any sessions
+    of one click, which have no target but are seen by the others.
+    """
+
+    scorer: Scorer
+    rows: SessionDataset
+    snapshot: Snapshot | None = None
+    events: Sessions | None = None
+    filters: Filters = field(default_factory=Filters)
+    group: ProcessGroup = field(default_factory=ProcessGroup)
+
+    def ranks(self, methods: Mapping[str, Method], label: str, most: int | None = None) -> Ranks:
+        """Each prefix is scored by one process. `most` scores only so many, evenly spread."""
+        scorer, sessions, group = self.scorer, self.rows.sessions, self.group
+        depth, known = max(scorer.settings.evaluation.topk), self.rows.item_num
+        stops = np.flatnonzero(sessions.is_target)
+        starts, replays = sessions.offsets[sessions.clicks.owners[stops]], self._replays()
+        chosen = np.arange(len(stops))[:: -(-len(stops) // (most or len(stops)))]
+        names = [name for method in methods for name in (method, live(method))[: len(replays)]]
+        # Made beforehand: small arrays that outlive a batch would split the gaps that it left.
+        ranks = np.zeros((len(methods), len(replays), len(chosen)), np.int64)
+        listed = np.zeros((len(methods), len(replays), known + 1), bool)
+
+        is_shown = scorer.settings.hardware.show_progress and group.is_main
+        spans = scorer.spans(len(chosen))[group.rank :: group.size]
+        for span in tqdm(spans, label, leave=False, disable=not is_shown or None):
+            rows = chosen[span]
+            network = NetworkPass(scorer, scorer.batch(self.rows.prefixes, rows))
+            query = Query(sessions, starts[rows], stops[rows], network)
+            queries = [replace(query, requests=r and r.requests(rows)) for r in replays]
+            for number, method in enumerate(methods.values()):
+                for mode, best in enumerate(self._lists(method, queries, depth + 1)):
+                    ranks[number, mode, span] = best.ranks(sessions.items[stops[rows]], depth + 1)
+                    is_listed = best.scores[:, :depth] > -np.inf
+                    listed[number, mode, best.items[:, :depth][is_listed].clip(max=known)] = True
+        table: Ints = np.sum(group.gather(ranks), 0).reshape(len(names), -1)
+        coverage = np.any(group.gather(listed), 0)[..., 1:known].mean(-1).ravel().tolist()
+        return Ranks(
+            dict(zip(names, table, strict=True)),
+            dict(zip(names, coverage, strict=True)),
+            RankEvaluator(self.rows.config).metric_by_rank(table),
+        )
+
+    def _replays(self) -> list[FrozenReplay | None]:
+        frozen = self.snapshot and FrozenReplay(self.rows.sessions, self.snapshot)
+        if self.events is None:
+            return [frozen]
+        return [frozen, self.snapshot and LiveReplay(self.events, self.snapshot)]
+
+    def _lists(self, method: Method, queries: list[Query], k: int) -> list[Best]:
+        if method is network_alone:  # which events do not change
+            return [method(queries[0], k, self.filters)] * len(queries)
+        return [method(query, k, self.filters) for query in queries]

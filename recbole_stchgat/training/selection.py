@@ -1,0 +1,70 @@
+"""Fitting the ranker, and choosing on validation what will rank in the end."""
+
+import logging
+
+from recbole_stchgat.data.dataset import SessionDataset
+from recbole_stchgat.data.ragged import Ints
+from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.evaluation.evaluator import Evaluator
+from recbole_stchgat.evaluation.methods import by_rule
+from recbole_stchgat.evaluation.ranks import FINAL, NETWORK, RULE, Ranks
+from recbole_stchgat.models.contract import SessionModel
+from recbole_stchgat.ranking.fitting import Examples, collect_examples, learn
+from recbole_stchgat.ranking.query import NetworkPass
+from recbole_stchgat.ranking.ranker import Ranker
+from recbole_stchgat.ranking.requests import NetworkScores
+from recbole_stchgat.ranking.rules import RULES, Rule
+from recbole_stchgat.ranking.scorer import Scorer
+from recbole_stchgat.ranking.sources import QUOTAS
+from recbole_stchgat.settings.settings import Settings
+
+logger = logging.getLogger(__name__)
+_ROWS_FOR_RULES = 4000  # enough to tell rules apart, which differ by whole points
+
+
+class RankerFit:
+    """Fits rankers over one network, each time on all the slices that it has been given."""
+
+    def __init__(self, model: SessionModel, train: SessionDataset) -> None:
+        self.model, self.train = model, train
+        self.examples: list[Examples] = []
+
+    def after(self, past: Sessions, sessions: Sessions) -> Ranker | None:
+        """Add `sessions`, which follow `past`. None if no target is ever a candidate."""
+        rows = self.train.later(sessions, frozen_at=len(past))
+        scorer = Scorer(self.model, rows)
+
+        def network(numbers: Ints) -> NetworkScores:
+            return NetworkPass(scorer, scorer.batch(rows.prefixes, numbers)).for_ranker()
+
+        settings = scorer.settings
+        quotas = QUOTAS | {"model": settings.ranking.rerank_candidates}
+        if found := collect_examples(past, sessions, network, settings.protocol.seed, quotas):
+            self.examples.append(found)
+        return learn(Examples.joined(self.examples), settings.protocol.seed) if self.examples else None
+
+
+def best_rule(evaluator: Evaluator) -> str:
+    methods = {name: by_rule(rule) for name, rule in RULES.items()}
+    ranks = evaluator.ranks(methods, "Trying rules", _ROWS_FOR_RULES)
+    metric = evaluator.scorer.settings.evaluation.valid_metric
+    return max(RULES, key=lambda name: ranks.overall(name, metric))
+
+
+def choose_final(
+    ranks: Ranks, ranker: Ranker | None, rule: Rule, settings: Settings
+) -> tuple[Ranker | Rule | None, Ranks]:
+    """The best of the ranker, the network alone and the rule, and `ranks` with it as the final.
+
+    The simpler wins a tie.
+    """
+    metric = settings.evaluation.valid_metric
+    options: dict[str, Ranker | Rule | None] = {RULE: rule, NETWORK: None}
+    if ranker is not None:
+        options[FINAL] = ranker
+    titles = {RULE: "the best rule", NETWORK: "the network alone", FINAL: "the ranker"}
+    figures = {name: ranks.overall(name, metric) for name in options}
+    best = max(figures, key=figures.__getitem__)
+    listing = ", ".join(f"{titles[name]} {100 * figure:.2f}%" for name, figure in figures.items())
+    logger.info("Validation %s: %s. So %s is used.", metric, listing, titles[best])
+    return options[best], ranks.renamed({FINAL: best, NETWORK: NETWORK, RULE: RULE})
