@@ -93,9 +93,11 @@ def from_python(values: Sequence[Any], depth: int = 1) -> pa.Array:
         offsets = np.cumsum([0, *map(len, lists)])
         inner = from_python(list(chain.from_iterable(lists)), depth + 1)
         return pa.LargeListArray.from_arrays(offsets, inner)
-    if kinds in ({str}, {float}, {bytes}):
+    if kinds in ({float}, {bytes}):
         return pa.array([None if _is_missing(value) else value for value in values])
-    return pa.array([None if _is_missing(value) else str(value) for value in values], TEXT)
+    # Half an emoji, which is left when a program cuts a title short, is not valid UTF-8.
+    texts = [None if _is_missing(v) else str(v).encode(errors="replace") for v in values]
+    return pa.array(texts, TEXT)
 
 
 def _is_missing(value: Any) -> bool:

@@ -30,7 +30,7 @@ _USUAL = {
     ],
     "item": [
         "item itemid iid product productid sku asin articleid movieid trackid songid",
-        "aid stockcode clickarticleid itemsitemid nextitem",
+        "aid stockcode clickarticleid itemsitemid nextitem nextitemid targetitem",
         f"{ITEM_LISTS} {HISTORIES}",
     ],
     "time": [
@@ -109,6 +109,8 @@ def choose_columns(sample: pa.Table, options: LogOptions) -> Columns:
     item = header.find("item", options.item_column)
     if item is None:
         raise header.missing("item")
+    if not options.item_column and is_one_of(item, HISTORIES):
+        item = next((name for name in header.names if is_one_of(name, "target label")), item)
     session = header.find("session", options.session_column) if _has_sessions(options) else None
     if session and not options.user_column:
         user = next(iter(usual_columns(header.names, "user")), None)

@@ -26,6 +26,7 @@ _DOUBLE_COLON = "\x1f"
 _SEPARATORS = f",\t;|{_DOUBLE_COLON} "
 _YOOCHOOSE_ROW = re.compile(r"\s*\d+,\d{4}-\d\d-\d\dT[\d:.]+Z,\d+,\w+\s")
 _YOOCHOOSE_HEADER = ("session", "time", "item", "category")
+_LONGEST_ROW = 1 << 23  # bytes
 _LINE_BREAK = re.compile(r"[\r\n]+")
 
 
@@ -105,6 +106,7 @@ class DelimitedTable(Table):
             stream,
             pyarrow.csv.ReadOptions(
                 use_threads=False,
+                block_size=_LONGEST_ROW,
                 skip_rows=self.header_lines,
                 column_names=list(types),
                 encoding=self.options.encoding,
@@ -148,7 +150,7 @@ class DelimitedTable(Table):
                         yield line, cells
                     line = self.header_lines + reader.line_num + 1
             except csv.Error as error:  # a cell of over 128 kB
-                raise self._stray_quote(line) from error
+                raise UserError(f"{self._stray_quote(line)} Or one cell is very long.") from error
 
     def locate(self, row: int) -> str:
         lines = (line for line, cells in self._records() if len(cells) == len(self.header))

@@ -102,12 +102,10 @@ def _read_part(
     if columns.history:
         part["history"] = nested.split_lists(part["history"])
     elif _holds_item_lists(columns, sample):
-        part = {
-            role: nested.split_lists(column)
-            if role == "item" or _holds_lists(names[role], column)
-            else column
-            for role, column in part.items()
-        }
+        for role, column in part.items():
+            is_times = role == "time" and nested.holds_separated_values(column)
+            if role == "item" or is_times or _holds_lists(names[role], column):
+                part[role] = nested.split_lists(column)
     return pa.table(part)
 
 
@@ -142,6 +140,8 @@ def _with_lists_considered(columns: Columns, sample: pa.Table, options: LogOptio
     has_lists = bool(columns.history) or _holds_item_lists(columns, sample)
     if not has_lists and not (columns.session or columns.user):
         raise no_session_column(sample.column_names)
+    if not has_lists and columns.event and is_list(sample[columns.event]):
+        return replace(columns, event=None)
     if has_lists and columns.by_user and not (columns.time or options.user_column):
         return replace(columns, user=None)
     return columns
@@ -157,7 +157,10 @@ def _holds_item_lists(columns: Columns, sample: pa.Table) -> bool:
     # A column called `items` may also hold one id in each row, but then sessions have several rows.
     owner = columns.session or columns.user
     is_row_per_session = owner is None or len(as_text(sample[owner]).unique()) == len(sample)
-    return is_row_per_session and is_one_of(columns.item, f"{ITEM_LISTS} {HISTORIES}")
+    return is_row_per_session and (
+        is_one_of(columns.item, f"{ITEM_LISTS} {HISTORIES}")
+        or nested.holds_separated_values(sample[columns.item])
+    )
 
 
 def _uniform(column: Column) -> Column:

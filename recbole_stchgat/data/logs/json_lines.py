@@ -31,7 +31,7 @@ class JsonTable(Table):
         self.bad_lines: set[int] = set()
         content = self._content()
         self.is_by_line = bool(re.match(r"\s*\{[^\n]*(\}\s*(\n\s*\{|$)|$)", start)) or (
-            file.suffix != ".json" and start.lstrip().startswith("{")
+            file.suffix != ".json" and not start.lstrip().startswith("[")
         )
         limits.check_nesting(file.name, _nesting(content, self.is_by_line))
         table = self._read_lines(content) if self.is_by_line else self._read_document(content)

@@ -79,6 +79,14 @@ def holds_written_lists(column: Column) -> bool:
     return is_bracketed and any(re.match(r""".\s*["']|.*\d[\s,]|.*,|\[\d+\]""", s) for s in sample)
 
 
+def holds_separated_values(column: Column) -> bool:
+    """Whether the cells are lists without brackets: `101 102`, `103 104 105` and so on."""
+    lists = [re.split(r"[\s,|;>]+", value) for value in sample_of(column)]
+    has_digits = all(re.search(r"\d", value) for values in lists for value in values)
+    is_mostly_several = 2 * sum(len(values) > 1 for values in lists) > len(lists)
+    return has_digits and is_mostly_several and len(set(map(len, lists))) > 1
+
+
 def split_lists(column: Column) -> Column:
     """Lists from text such as `['a' 'b']`, `[1, 2]`, `a|b` or RecBole's `a b`."""
     if is_list(column):

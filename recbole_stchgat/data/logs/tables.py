@@ -73,7 +73,7 @@ def _from_series(series: pd.Series) -> pa.Array:
     is_mixed = series.dtype == object and pd.api.types.infer_dtype(series) != "string"
     try:
         return from_python(series.tolist()) if is_mixed else pa.array(series, from_pandas=True)
-    except (pa.ArrowException, TypeError):  # mixed categories, or a type that Arrow lacks
+    except (pa.ArrowException, TypeError, UnicodeError):  # such as mixed categories
         return from_python(series.tolist())
 
 

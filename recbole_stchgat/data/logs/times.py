@@ -109,6 +109,11 @@ def parse_times(column: Column, time_format: str | None) -> Floats:
             f"The time {sample[0]} is ambiguous: a date without its century, or a count? "
             f"Add `time_format='{pattern}'` or `time_format='{unit}'`."
         )
+    if _mostly(r"\d([.,]\d{1,5})?E\+\d\d", sample):
+        raise UserError(
+            f"The time {sample[0]} has been rounded by a spreadsheet. Export the log again, or add "
+            "`time_column='none'` to go by the rows' order."
+        )
     if _mostly(NUMBER, sample):
         return _epoch_seconds(as_numbers(column))
     if _mostly(r"\d{4}[-/.]?\d.*", sample) and _fits(sample, "ISO8601") > 0.5:

@@ -23,7 +23,7 @@ FRAMES = {
         item_id=[(str, int, float, np.int32)[n % 4](i) for n, i in enumerate(SHOP["item_id"])]
     ),
     "mixed times": SHOP.assign(timestamp=[t if t.second % 2 else str(t) for t in TIMES]),
-    "odd columns": SHOP.assign(thing=object(), wave=1j).rename(columns={"wave": 3}),
+    "odd columns": SHOP.assign(thing=object(), title="\ud83d", wave=1j).rename(columns={"wave": 3}),
     "Polars": pl.from_pandas(SHOP.assign(timestamp=TIMES)),
     "Polars categories": pl.from_pandas(SHOP).cast({"item_id": pl.Categorical}),
     "lazy": pl.from_pandas(SHOP).lazy(),

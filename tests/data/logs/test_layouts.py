@@ -24,6 +24,7 @@ def test_a_row_per_session_with_its_list_as_text(spell):
     frame = pd.DataFrame({"items": list(map(spell, SESSIONS)), "country": "UK"})
     assert items_of(saved(frame)) == SESSIONS
     assert items_of(saved(frame.assign(session=frame.index))) == SESSIONS
+    assert items_of(frame.rename(columns={"items": "path"}), item_column="path") == SESSIONS
 
 
 def test_lists_of_items_and_of_times():
@@ -31,6 +32,7 @@ def test_lists_of_items_and_of_times():
     frame.to_parquet("log.parquet")
     assert clicks_of("log.parquet") == clicks_of(frame) == clicks_of(SHOP)
     assert clicks_of(saved(frame.reset_index())) == clicks_of(SHOP)
+    assert clicks_of(SHOP.astype(str).groupby("session_id").agg(" ".join)) == clicks_of(SHOP)
     frame.iloc[3, 1].pop()
     with pytest.raises(UserError, match="row 3"):
         clicks_of(frame)

@@ -180,6 +180,7 @@ def test_a_bad_row_is_named_by_its_line_or_skipped_on_request(row):
         ("session,item,time\na,x,1700000000\na,y,1700000001\na,z,1700000002000\n", "line 4"),
         ('session,item,time,note\na,x,1,"open\na,y,2,\n', "line 2: a quotation mark"),
         (text().split("\n", 1)[1], "no header"),
+        ("session,item,time\na,x,1.71137E+12\n", "rounded by a spreadsheet"),
         ("1::101::4::1700000000\n", "header='session,item,other,time'"),
         ("session,item,time\na,x,240305011336\n", "time_format='%y%m%d%H%M%S'"),
         ("session,item,time\na,x,24/03/05 02:27:13\n", "time_format='%y/%m/%d %H:%M:%S'"),
