@@ -34,7 +34,8 @@ def untrained(dataset: SessionDataset) -> Any:
 
 def time_epoch(dataset: SessionDataset, steps: int | None, warm_up: int = 2) -> Figures:
     """An epoch's time, from `steps` of its steps or, given None, from all."""
-    model, batches = untrained(dataset), Batches(dataset, ProcessGroup())
+    model = untrained(dataset)
+    batches = Batches(dataset, ProcessGroup(), model)
     take_step = TrainingStep(dataset.config, model, ProcessGroup())
     for batch in islice(batches.epoch(0), warm_up):
         take_step(batch)

@@ -4,6 +4,9 @@
 embedding_size: 128          # d, the size of every vector.
 MAX_ITEM_LIST_LENGTH: 20     # A prefix is cut to this many latest clicks.
 
+# Form
+causal: true                 # A click reads no later one, so one pass serves all prefixes of a session.
+
 # Category nodes
 use_categories: true         # false is the paper's ablation -C.
 category_count: 64           # K, the number of LDA topics.
@@ -26,8 +29,6 @@ table_refreshes: 4           # How often per epoch the table of session means is
 # Readout
 last_click_query: true       # The last click joins the session mean in querying the readout.
 use_dwell: false             # Where the log has times, the time spent on a click joins its position.
-successor_items: 2048        # The most clicked items have a vector for what follows them; 0 for none.
-successor_weight: 2.0        # The weight with which the last click's is added to the session vector.
 
 # Losses
 use_adaptive_weight: true    # false is the paper's ablation -A: plain cross-entropy.

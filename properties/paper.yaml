@@ -1,4 +1,5 @@
 # --preset paper: STC-HGAT as published, with the settings of the paper's Diginetica column.
+causal: false                # Each prefix has its own graph, in which a click also reads later ones.
 cosine_scale: ~              # The raw dot product.
 input_dropout: 0.0           # The paper names no dropout.
 topic_sessions: ~            # LDA reads every training session.
@@ -10,6 +11,7 @@ neighbour_vectors: attention # Neighbours are pooled by equations 6 to 8, with g
 last_click_query: false      # The session mean alone queries the readout.
 eras: 0                      # Not in the paper.
 successor_items: 0           # Nor these.
+reversed_share: 0.0          # Nor these.
 gamma: 1.0                   # Not given in the paper.
 contrastive_weight: 0.1      # The paper's 0.001 on a sum over a batch of 100.
 negatives: ~                 # The full softmax.

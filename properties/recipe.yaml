@@ -5,12 +5,15 @@ cosine_scale: 12.0           # Scores are this times the cosine; ~ for the raw d
 input_dropout: 0.3           # On a prefix's item vectors; 0 for a RecBole model that has its own.
 eras: 6                      # Learned vectors for as many moments of the training period; 0 for none.
 era_weight: 4.0              # The length of the era vector that is added to the session vector.
+successor_items: 2048        # The most clicked items have a vector for what follows them; 0 for none.
+successor_weight: 2.0        # The weight with which the last click's is added to the session vector.
 negatives: 2048              # Negatives shared by a batch; ~ for the full softmax.
 negative_power: 0.5          # Negatives are drawn by their click count to this power.
 
 # Schedule
 train_batch_size: 1024       # Prefixes per step, over all processes together.
 epochs: 4                    # The most passes over the data; validation picks the best of them.
+reversed_share: 0.5          # This share of sessions is read backwards, in every epoch but the last.
 learning_rate: 0.006         # The peak learning rate; 0.0015 for RecBole's transformers.
 item_learning_rate: 0.006    # That of the item table's row-wise RMSprop; ~ leaves the table to `learner`.
 weight_decay: 0.0            # None: unit vectors and dropout do its work.

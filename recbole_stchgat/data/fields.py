@@ -8,7 +8,7 @@ from recbole.data.interaction import Interaction
 
 from recbole_stchgat.data.prefixes import Batch
 
-HORIZON, SESSION = "horizon", "session_number"
+HORIZON, SESSION, BACKWARDS = "horizon", "session_number", "backwards"
 # Every session plays the same user. A model with user vectors (FPMC, say) then has one that is
 # trained, where a vector per session would still be noise for each new session.
 ANONYMOUS = 1
@@ -35,6 +35,7 @@ class Fields:
             self.item: batch.targets,
             HORIZON: batch.horizons,
             SESSION: batch.sessions,
+            BACKWARDS: batch.backwards,
         }
         return Interaction({name: torch.from_numpy(column) for name, column in columns.items()})
 
@@ -54,4 +55,5 @@ class Fields:
             horizons=column(HORIZON, items.shape[:1], default_horizon),
             targets=column(self.item, items.shape[:1], 0),
             sessions=column(SESSION, items.shape[:1], 0),
+            backwards=column(BACKWARDS, items.shape[:1], False),
         )

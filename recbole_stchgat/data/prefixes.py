@@ -21,6 +21,7 @@ class Batch:
     horizons: Ints
     targets: Ints  # 0 where the target is unknown
     sessions: Ints  # the number of each row's session in its own data set
+    backwards: Mask  # whether the row reads its session from the end, as only training does
     columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # each shaped as `items`
 
     def __len__(self) -> int:
@@ -79,10 +80,11 @@ class Prefixes:
     def __len__(self) -> int:
         return len(self.stop)
 
-    def batch(self, rows: Ints | slice, limit: int) -> Batch:
-        """The given rows, each cut to its latest `limit` clicks."""
+    def batch(self, rows: Ints | slice, limit: int, lengths: Ints | None = None) -> Batch:
+        """The given rows, each cut to its latest `limit` clicks, or to its one of `lengths`."""
         session, stop = self.session[rows], self.stop[rows]
-        lengths = np.minimum(stop - self.known.offsets[session], limit)
+        if lengths is None:
+            lengths = np.minimum(stop - self.known.offsets[session], limit)
         filled = np.arange(limit) < lengths[:, None]
         places = ((stop - lengths)[:, None] + np.arange(limit))[filled]
 
@@ -98,5 +100,6 @@ class Prefixes:
             horizons=self.horizons[session],
             targets=self.targets[rows],
             sessions=session,
+            backwards=np.zeros(len(session), bool),
             columns={name: padded(values) for name, values in self.known.columns.items()},
         )

@@ -105,6 +105,11 @@ class Ragged:
     def head(self, count: int) -> "Ragged":
         return Ragged(self.values[: self.offsets[count]], self.offsets[: count + 1])
 
+    def headed_by(self, firsts: Ints) -> "Ragged":
+        """Each list with its one of `firsts` put in front."""
+        values = np.insert(self.values, self.offsets[:-1], firsts)
+        return Ragged(values, self.offsets + np.arange(len(self.offsets)))
+
     def followed_by(self, other: "Ragged") -> "Ragged":
         return Ragged(
             np.concatenate([self.values, other.values]),

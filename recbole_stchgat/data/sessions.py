@@ -110,6 +110,19 @@ class Sessions:
     def renumbered(self, new_ids: Ints) -> "Sessions":
         return replace(self, clicks=self.clicks.lookup(new_ids))
 
+    def reversed(self, chosen: Mask) -> "Sessions":
+        """The chosen sessions with their clicks in the opposite order.
+
+        Their times are mirrored: a session begins when it did, and keeps its pauses. So the times
+        of a prefix say nothing of the clicks that are read after it.
+        """
+        owners, places = self.clicks.owners, np.arange(len(self.items))
+        first, last, turned = self.offsets[owners], self.offsets[owners + 1] - 1, chosen[owners]
+        places = np.where(turned, first + last - places, places)
+        result = self._with_clicks(Ragged(self.items[places], self.offsets), places)
+        mirrored = self.times[first] + (self.times[last] - result.times)
+        return replace(result, times=np.where(turned, mirrored, self.times))
+
     def in_order(self) -> "Sessions":
         return self.select(np.argsort(self.ends, kind="stable")) if self.has_times else self
 

@@ -20,6 +20,7 @@ from recbole_stchgat.models.layers.links import take, to_device
 from recbole_stchgat.models.layers.losses import adaptive_weight, full_loss
 from recbole_stchgat.models.layers.ops import Dropout, unit
 from recbole_stchgat.models.layers.sampling import NegativeSampler, sampled_log_probability
+from recbole_stchgat.models.layers.successors import Successors
 from recbole_stchgat.models.stchgat.settings import Recipe
 
 
@@ -53,6 +54,9 @@ class NextClickModel(SequentialRecommender):
     # Tells our trainer and scorer to leave batches on the host, where graphs are built.
     reads_on_host = True
     reads_whole_table = False  # if so, the table's gradient is dense
+    shares_clicks = (
+        False  # if so, a session's prefixes are encoded in one pass: batch them together
+    )
     gamma: float | None = None  # of the adaptive weight; None for plain cross-entropy
     # RecBole sets these.
     n_items: int
@@ -65,7 +69,11 @@ class NextClickModel(SequentialRecommender):
         self.items = ItemTable(self.n_items, size, unit_length=recipe.cosine_scale is not None)
         self.eras = Eras(size, recipe.eras) if recipe.eras else None
         self.dropped_out = Dropout(recipe.input_dropout)
-        self.sampler = None
+        self.successors = self.sampler = None
+        if recipe.successor_items:
+            self.successors = Successors(
+                size, dataset.clicks_of_item, recipe.successor_items, recipe.reversed_share > 0
+            )
         if recipe.negatives is not None and recipe.negatives < self.n_items:
             self.sampler = NegativeSampler(
                 dataset.clicks_of_item, recipe.negatives, recipe.negative_power
@@ -76,10 +84,11 @@ class NextClickModel(SequentialRecommender):
         raise NotImplementedError
 
     def start_uniform(self) -> None:
-        """Every weight in ±1/√d, as in SR-GNN and its successors."""
+        """Every weight in ±1/√d, as in SR-GNN and its line. Successor vectors stay at 0."""
         bound = self.recipe.embedding_size**-0.5
-        for weight in self.parameters():
-            nn.init.uniform_(weight, -bound, bound)
+        for name, weight in self.named_parameters():
+            if not name.startswith("successors."):
+                nn.init.uniform_(weight, -bound, bound)
 
     def as_candidates(self, table: Tensor) -> Tensor:
         return table if self.recipe.cosine_scale is None else unit(table)
@@ -92,10 +101,13 @@ class NextClickModel(SequentialRecommender):
             loss = full_loss(scores, to_device(batch.targets - 1, scores.device), self.gamma)
         else:
             negatives, exact = self.sampler(), _target_and_own_items(batch)
-            encoding = self.encode(batch, exact.values, negatives.items)
-            exact_vectors, negative_vectors = encoding.extras
+            items, slots = exact.values, None
+            if self.shares_clicks:  # most rows then repeat the items of the row before
+                items, slots = np.unique(items, return_inverse=True)
+            encoding = self.encode(batch, items, negatives.items)
+            vectors, negative_vectors = encoding.extras
             log_p = sampled_log_probability(
-                self.queries(encoding, batch), exact, exact_vectors, negatives, negative_vectors
+                self.queries(encoding, batch), exact, vectors, negatives, negative_vectors, slots
             )
             loss = adaptive_weight(log_p, self.gamma or 0).mean()
         return loss if encoding.side_loss is None else loss + encoding.side_loss()
@@ -125,10 +137,10 @@ class NextClickModel(SequentialRecommender):
         if self.eras is not None:
             moments = batch.horizons / len(self.dataset.sessions)
             sessions = sessions + recipe.era_weight * self.eras(moments)
+        if self.successors is not None:
+            sessions = sessions + recipe.successor_weight * self.successors(batch)
         return sessions
 
 
 def _target_and_own_items(batch: Batch) -> Ragged:
-    clicks = batch.clicks
-    values = np.insert(clicks.values, clicks.offsets[:-1], batch.targets)
-    return Ragged.from_lengths(values, batch.lengths + 1).distinct()[0]
+    return batch.clicks.headed_by(batch.targets).distinct()[0]

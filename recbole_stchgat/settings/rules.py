@@ -73,7 +73,7 @@ _RULES = {
         "learning_rate session_gap_minutes": _POSITIVE,
         "cosine_scale item_learning_rate test_days": _POSITIVE.or_none(),
         "input_dropout dropout_prob hidden_dropout_prob attn_dropout_prob": _RATE,
-        "hop_dropout global_dropout intent_share mask_ratio": _RATE,
+        "hop_dropout global_dropout reversed_share intent_share mask_ratio": _RATE,
         "gamma negative_power": _number(lambda value: 0 <= value <= 20, "from 0 to 20"),
         "valid_share rerank_share": _SHARE,
         "click_decay session_decay_days neighbour_decay": _POSITIVE,

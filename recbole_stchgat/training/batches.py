@@ -1,6 +1,8 @@
 """The training batches of an epoch."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,6 +10,8 @@ from recbole.data.interaction import Interaction
 from recbole.utils import InputType
 
 from recbole_stchgat.data.dataset import SessionDataset
+from recbole_stchgat.data.prefixes import Prefixes
+from recbole_stchgat.data.ragged import Ints, Mask, Ragged
 from recbole_stchgat.evaluation.processes import ProcessGroup
 
 _SMALLEST_BATCH = 32
@@ -16,13 +20,15 @@ _SMALLEST_BATCH = 32
 class Batches:
     """Stands in for RecBole's loader, which passes every row through a Python list.
 
-    Each member of the group takes its own part of every batch.
+    Each member of the group takes its own part of every batch. If the model encodes a session in
+    one pass, that session's rows stay together.
     """
 
-    def __init__(self, dataset: SessionDataset, group: ProcessGroup) -> None:
+    def __init__(self, dataset: SessionDataset, group: ProcessGroup, model: Any = None) -> None:
         self.dataset = dataset
         self.group = group
         self.config = config = dataset.config
+        self.whole_sessions = getattr(model, "shares_clicks", False)
         for_small_data = max(_SMALLEST_BATCH, len(dataset) // config["min_steps_per_epoch"])
         self.size = min(config["train_batch_size"], for_small_data)
 
@@ -30,15 +36,43 @@ class Batches:
         return -(-len(self.dataset) // self.size)
 
     def epoch(self, number: int) -> Iterator[Interaction]:
-        order = np.arange(len(self.dataset))
-        if self.config["shuffle"]:
-            np.random.default_rng([self.config["seed"], number]).shuffle(order)
+        random = np.random.default_rng([self.config["seed"], number])
+        prefixes, limit = self.dataset.prefixes, self.dataset.max_item_list_len
+        lengths = stepped_lengths(prefixes, limit) if self.whole_sessions else None
+        order = self._order(lengths, random)
+        backwards = self._backwards(number, random)
+        if backwards.any():
+            sessions = self.dataset.sessions.reversed(backwards)
+            prefixes = Prefixes.before_each_click(
+                sessions, self.dataset.item_num, prefixes.horizons
+            )
         # Of equal size: a last batch of a few rows would take a full step on a noisy gradient.
-        for rows in np.array_split(order, len(self)):
-            own = np.resize(rows, max(len(rows), self.group.size))[
-                self.group.rank :: self.group.size
-            ]
-            yield self._with_negatives(self.dataset[own])
+        for rows in map(self._own_part, np.array_split(order, len(self))):
+            batch = prefixes.batch(rows, limit, None if lengths is None else lengths[rows])
+            batch = replace(batch, backwards=backwards[batch.sessions])
+            yield self._with_negatives(self.dataset.interaction(batch))
+
+    def _order(self, lengths: Ints | None, random: np.random.Generator) -> Ints:
+        """Given their `lengths`, rows that extend one another are shuffled as one."""
+        count = len(self.dataset)
+        if not self.config["shuffle"]:
+            return np.arange(count)
+        if lengths is None:
+            return random.permutation(count)
+        bounds = np.append((np.diff(lengths, prepend=lengths[0]) != 1).nonzero()[0], count)
+        shuffled = random.permutation(len(bounds) - 1)
+        return Ragged.ranges(bounds[shuffled], bounds[shuffled + 1]).values
+
+    def _backwards(self, number: int, random: np.random.Generator) -> Mask:
+        """[sessions]. The last epoch reads all forwards, as they will be read from then on."""
+        is_last = number >= self.config["epochs"] - 1
+        share = 0 if is_last else self.config["reversed_share"] or 0
+        return random.random(len(self.dataset.sessions)) < share
+
+    def _own_part(self, rows: Ints) -> Ints:
+        rank, size = self.group.rank, self.group.size
+        rows = np.resize(rows, max(len(rows), size))
+        return np.array_split(rows, size)[rank] if self.whole_sessions else rows[rank::size]
 
     def _with_negatives(self, interaction: Interaction) -> Interaction:
         """A pairwise loss gets one uniform negative per row, as it does in RecBole."""
@@ -48,3 +82,18 @@ class Batches:
             negatives = (interaction[field] + steps) % (self.dataset.item_num - 1) + 1
             interaction[self.config["NEG_PREFIX"] + field] = negatives
         return interaction
+
+
+def stepped_lengths(prefixes: Prefixes, limit: int) -> Ints:
+    """How many of its latest clicks each row reads, when a session's rows are to share a pass.
+
+    A window that slid by one click would give every row of a long session its own first click,
+    and so its own pass. This one drops half of its clicks whenever it is full.
+
+    >>> from recbole_stchgat.data.sessions import Sessions
+    >>> rows = Prefixes.before_each_click(Sessions.from_lists([[1] * 10]), 2, np.zeros(1))
+    >>> stepped_lengths(rows, limit=4).tolist()
+    [1, 2, 3, 4, 3, 4, 3, 4, 3]
+    """
+    lengths, step = prefixes.stop - prefixes.known.offsets[prefixes.session], -(-limit // 2)
+    return np.where(lengths > limit, limit - (limit - lengths) % step, lengths)

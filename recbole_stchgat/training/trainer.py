@@ -80,7 +80,8 @@ class Trainer(recbole.trainer.Trainer):
         finished = self._resume()
         if not finished:
             self.epochs = epochs if self.take_step.optimisers else 1  # nothing would change
-            self.fit(Batches(train, self.group), valid, verbose=False, saved=valid is not None)
+            batches = Batches(train, self.group, self.model)
+            self.fit(batches, valid, verbose=False, saved=valid is not None)
             self._save_progress(finished=True)
         if self.best_weights:
             self.model.load_state_dict(self.best_weights)

@@ -1,11 +1,13 @@
 """The fast path against the literal reference."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
 from recbole_stchgat.models.layers.ops import dropout
-from tests.models.reference import Reference
+from tests.models.reference import Reference, Row
 from tests.support import make_dataset, make_model, random_sessions
 
 ITEMS, SIZE, LIMIT = 14, 6, 5
@@ -21,6 +23,9 @@ CASES = {
     "recipe": (None, RECIPE),
     "paper": ("paper", SMALL),
     "paper, two temporal layers": ("paper", SMALL | {"temporal_layers": 2, "spatial_layers": 2}),
+    "paper, causal": ("paper", SMALL | {"causal": True, "temporal_layers": 2}),
+    "recipe, not causal": (None, RECIPE | {"causal": False, "use_dwell": True}),
+    "release 0.1": (None, RECIPE | {"causal": False, "reversed_share": 0.0}),
     **{
         f"{key}={value}": (None, RECIPE | {key: value})
         for key, value in [
@@ -37,6 +42,8 @@ CASES = {
             ("eras", 0),
             ("successor_items", 0),
             ("input_dropout", 0.0),
+            ("reversed_share", 0.0),
+            ("spatial_layers", 2),
             ("temporal_layers", 2),
             ("max_window", 1),
             ("max_window", 3),
@@ -54,26 +61,33 @@ def case(request, device):
     model = make_model(dataset).double()
     times = np.split(sessions.times, sessions.offsets[1:-1])
     past = list(zip(sessions.clicks.tolist(), times, strict=True))
-    rows = [(items[:n], at[:n], items[n]) for items, at in past for n in range(1, len(items))]
-    chosen = np.arange(0, len(rows), 3)
-    return model, Reference(model, past), dataset[chosen], [rows[n] for n in chosen]
+    both_ways = model.settings.reversed_share > 0
+    rows = [
+        Row(items[:n][-LIMIT:], at[:n][-LIMIT:], at[0], both_ways and number % 3 == 1, items[n])
+        for number, (items, at) in enumerate(past)
+        for n in range(1, len(items))
+    ]
+    chosen = np.flatnonzero(np.arange(len(rows)) % 8 < 3)  # some follow one another, some do not
+    rows = [rows[n] for n in chosen]
+    batch = replace(dataset.batch(chosen), backwards=np.array([row.backwards for row in rows]))
+    return model, Reference(model, past), dataset.interaction(batch), rows
 
 
 def test_the_rows_cover_the_hard_cases(case):
-    prefixes = [clicks for clicks, _, _ in case[3]]
-    assert any(len(clicks) == 1 for clicks in prefixes)
-    assert any(len(clicks) > LIMIT for clicks in prefixes)
-    assert any(len(set(clicks[-LIMIT:])) < len(clicks[-LIMIT:]) for clicks in prefixes)
+    model, reference, _, rows = case
+    assert any(len(row.clicks) == 1 for row in rows)
+    assert any(row.times[0] > row.began for row in rows)  # cut to the limit
+    assert any(len(set(row.clicks)) < len(row.clicks) for row in rows)
+    assert any(row.backwards for row in rows) == (model.settings.reversed_share > 0)
+    assert max(map(len, reference.passes(rows))) == (3 if model.settings.causal else 1)
 
 
 @torch.no_grad()
 def test_scores(case):
     model, reference, interaction, rows = case
-    expected = torch.stack(
-        [torch.stack(list(reference.forward(clicks, at)[0].values())) for clicks, at, _ in rows]
-    )
+    expected = torch.stack([torch.stack(list(reference.forward(row)[0].values())) for row in rows])
     torch.testing.assert_close(model.eval().full_sort_predict(interaction)[:, 1:], expected)
-    own = torch.stack([expected[n, target - 1] for n, (_, _, target) in enumerate(rows)])
+    own = torch.stack([expected[n, row.target - 1] for n, row in enumerate(rows)])
     torch.testing.assert_close(model.predict(interaction), own)
 
 
@@ -84,10 +98,11 @@ def test_loss_and_gradients(case, device):
 
     torch.manual_seed(1)  # the same draws, in the order in which the model makes them
     negatives = model.sampler and model.sampler()
-    nodes = sum(len(set(clicks[-LIMIT:])) for clicks, _, _ in rows)
+    passes = reference.passes(rows)
+    nodes = sum(len(set(reference.nodes(group[-1].clicks))) for group in passes)
     ones = torch.ones(nodes, SIZE, dtype=torch.float64, device=device)
     masks = iter(dropout(ones, model.settings.input_dropout))
-    shuffles = [torch.randperm(size, device=device) for size in (len(rows), SIZE)]
+    shuffles = [torch.randperm(size, device=device) for size in (len(passes), SIZE)]
     expected = reference.loss(rows, negatives, masks, shuffles)
 
     torch.testing.assert_close(loss, expected)

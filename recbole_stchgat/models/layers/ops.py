@@ -1,5 +1,7 @@
 """Everyday operations in the forms that are fast on a CPU."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -15,13 +17,44 @@ def project(vectors: Tensor, matrix: Tensor) -> Tensor:
     if not torch.is_autocast_enabled("cpu"):
         return vectors @ matrix
     count = len(vectors)
-    padding = vectors.new_zeros(-count % _ROW_STEP, len(matrix), dtype=torch.bfloat16)
-    return (torch.cat([vectors.bfloat16(), padding]) @ matrix)[:count].float()
+    padded = _Resize.apply(vectors, count + -count % _ROW_STEP, torch.bfloat16)
+    return _Resize.apply(padded @ matrix, count, torch.float32)
+
+
+class _Resize(torch.autograd.Function):
+    """Cuts rows off or adds rows of zeros, and changes the type, in one pass each way."""
+
+    @staticmethod
+    def forward(ctx: Any, vectors: Tensor, count: int, dtype: torch.dtype) -> Tensor:
+        ctx.before = len(vectors), vectors.dtype
+        return _resized(vectors, count, dtype)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        return _resized(grad, *ctx.before), None, None
+
+
+def _resized(vectors: Tensor, count: int, dtype: torch.dtype) -> Tensor:
+    if count <= len(vectors):
+        return vectors[:count].to(dtype)
+    result = vectors.new_empty(count, vectors.shape[1], dtype=dtype)
+    result[: len(vectors)], result[len(vectors) :] = vectors, 0
+    return result
 
 
 def unit(vectors: Tensor) -> Tensor:
     """`F.normalize`, in a form whose gradient takes fewer passes over the vectors."""
     return vectors * ((vectors * vectors).sum(-1, keepdim=True) + 1e-24).rsqrt()
+
+
+def tanh(values: Tensor) -> Tensor:
+    """Several times faster than torch's own on the CPUs that MKL neglects."""
+    return (2 * values).sigmoid() * 2 - 1
+
+
+def weighted_sigmoids(values: Tensor, weights: Tensor) -> Tensor:
+    """[n, d] and [d] to [n]: σ(values)·weights."""
+    return torch.mv(values.sigmoid(), weights)
 
 
 def dropout(vectors: Tensor, rate: float) -> Tensor:

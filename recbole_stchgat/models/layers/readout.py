@@ -4,22 +4,26 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.transform import DWELL_BUCKETS, Graph
 from recbole_stchgat.models.layers.caching import Caching
 from recbole_stchgat.models.layers.links import Links, take
-from recbole_stchgat.models.layers.ops import project
+from recbole_stchgat.models.layers.ops import project, tanh, weighted_sigmoids
 
 
 class Fusion(Caching):
     """z_i = tanh(W4 [h_i ‖ p_i] + b)
 
     p_i is the vector of the click's distance from the end, plus that of its dwell time. The
-    dwell time is optional, and not in the paper.
+    dwell time is optional, and not in the paper. With `both_ways`, sessions that are read
+    backwards have position vectors of their own.
     """
 
-    def __init__(self, size: int, max_length: int, dwell: bool) -> None:
+    def __init__(self, size: int, max_length: int, dwell: bool, both_ways: bool = False) -> None:
         super().__init__()
-        self.positions = nn.Parameter(torch.randn(max_length, size) * size**-0.5)
+        self.backwards_from = both_ways * max_length  # the row at which those begin
+        count = self.backwards_from + max_length
+        self.positions = nn.Parameter(torch.randn(count, size) * size**-0.5)
         self.dwell = nn.Parameter(torch.zeros(DWELL_BUCKETS, size)) if dwell else None
         self.w4_item = nn.Linear(size, size, bias=False)
         self.w4_position = nn.Linear(size, size)
@@ -31,14 +35,20 @@ class Fusion(Caching):
             return terms
         return torch.cat([terms, self.dwell @ self.w4_position.weight.T])
 
+    def _with_positions(self, graph: Graph, *terms: tuple[Tensor, Ints]) -> Tensor:
+        """[clicks, d]: p's share, plus a row of each table. A term is a table and those rows."""
+        tables = [*(table for table, _ in terms), self.cached("terms", self._position_terms)]
+        *starts, first = np.cumsum([0, *map(len, tables[:-1])])
+        rows = [start + rows for start, (_, rows) in zip(starts, terms, strict=True)]
+        rows.append(first + graph.steps_back + self.backwards_from * graph.backwards)
+        if self.dwell is not None:
+            rows.append(first + len(self.positions) + graph.dwell)
+        return take(torch.cat(tables), np.stack(rows, 1))
+
     def forward(self, nodes: Tensor, graph: Graph) -> Tensor:
         """[nodes, d] to [clicks, d]."""
-        rows = [graph.clicks.values, len(nodes) + graph.steps_back]
-        if self.dwell is not None:
-            rows.append(len(nodes) + len(self.positions) + graph.dwell)
-        terms = project(nodes, self.w4_item.weight.T), self.cached("terms", self._position_terms)
-        z = take(torch.cat(terms), np.stack(rows, 1))
-        return (2 * z).sigmoid() * 2 - 1  # tanh, several times faster on CPUs that MKL neglects
+        own = project(nodes, self.w4_item.weight.T), graph.clicks.values
+        return tanh(self._with_positions(graph, own))
 
 
 class Readout(Fusion):
@@ -48,8 +58,10 @@ class Readout(Fusion):
     The W7 term is optional, and not in the paper.
     """
 
-    def __init__(self, size: int, max_length: int, last_click: bool, dwell: bool) -> None:
-        super().__init__(size, max_length, dwell)
+    def __init__(
+        self, size: int, max_length: int, last_click: bool, dwell: bool, both_ways: bool = False
+    ) -> None:
+        super().__init__(size, max_length, dwell, both_ways)
         self.w5 = nn.Linear(size, size, bias=False)
         self.w6 = nn.Linear(size, size)
         self.w7 = nn.Linear(size, size, bias=False) if last_click else None
@@ -58,11 +70,30 @@ class Readout(Fusion):
     def forward(self, nodes: Tensor, graph: Graph) -> Tensor:
         """[nodes, d] to [prefixes, d]."""
         z, clicks = super().forward(nodes, graph), Links(graph.clicks, len(nodes), nodes.device)
-        query = self.w6(clicks.mean(nodes))
-        if self.w7 is not None:
-            query = query + self.w7(take(nodes, graph.last_nodes))
+        query = self._query(nodes, clicks, graph)
         gate = (project(z, self.w5.weight.T) + take(query, graph.clicks.owners)).sigmoid()
         return clicks.sum(nodes, (gate * self.q).sum(1))
+
+    def _query(self, nodes: Tensor, clicks: Links, graph: Graph) -> Tensor:
+        """[prefixes, d]: W6 mean(h) + W7 h_last + c."""
+        query = self.w6(clicks.mean(nodes))
+        return query if self.w7 is None else query + self.w7(take(nodes, graph.last_nodes))
+
+
+class CausalReadout(Readout):
+    """z_i = tanh(W4 h_i)
+    ρ_i = q·σ(W5 z_i + W4' p_i + W6 mean(h) + W7 h_last + c)
+
+    A click's distance from the end differs from prefix to prefix, so p_i moves from z_i into the
+    gate. Every matrix then meets a click or a prefix, and none meets each pair of them.
+    """
+
+    def forward(self, nodes: Tensor, graph: Graph) -> Tensor:
+        clicks = Links(graph.clicks, len(nodes), nodes.device)
+        z = tanh(project(nodes, self.w4_item.weight.T))
+        own = project(z, self.w5.weight.T), graph.clicks.values
+        query = self._query(nodes, clicks, graph), graph.clicks.owners
+        return clicks.sum(nodes, weighted_sigmoids(self._with_positions(graph, own, query), self.q))
 
 
 @torch.no_grad()

@@ -45,18 +45,21 @@ def sampled_log_probability(
     exact_vectors: Tensor,
     negatives: Negatives,
     negative_vectors: Tensor,
+    slots: Ints | None = None,
 ) -> Tensor:
     """[rows]: the estimated log-probability of the first item of each list in `exact`.
 
     `exact` lists per row the distinct items that are scored exactly, the target first, and
-    `exact_vectors` has one vector for each. They are left out of that row's negatives.
+    `exact_vectors` has one vector for each, at its one of `slots` if those are given. They are
+    left out of that row's negatives.
     """
-    device, count = sessions.device, len(exact.values)
+    device = sessions.device
     column = np.searchsorted(negatives.items[:-1], exact.values)
     drawn = negatives.items[column] == exact.values
     skip = to_device(exact.owners[drawn], device), to_device(column[drawn], device)
     bias = to_device(negatives.log_weights, device).to(sessions.dtype)
-    links = Links(exact.places_in_order(), count, device)
+    places = exact.places_in_order() if slots is None else Ragged(slots, exact.offsets)
+    links = Links(places, len(exact_vectors), device)
     if sessions.ndim == 2:
         rest = LogPartition.apply(sessions, negative_vectors, bias, skip)
         scores = links.dot(sessions, exact_vectors)

@@ -18,15 +18,14 @@ from recbole_stchgat.data.history import History
 from recbole_stchgat.data.prefixes import Batch
 from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.stock import StockSessions
-from recbole_stchgat.data.transform import GraphTransform
+from recbole_stchgat.data.transform import CausalTransform, GraphTransform
 from recbole_stchgat.models.base import Encoding, NextClickModel
 from recbole_stchgat.models.layers.links import Links
 from recbole_stchgat.models.layers.losses import contrastive_loss
-from recbole_stchgat.models.layers.readout import Readout, start_positive
+from recbole_stchgat.models.layers.readout import CausalReadout, Readout, start_positive
 from recbole_stchgat.models.stchgat.neighbours import AttendedSessions, Neighbours, SessionTable
 from recbole_stchgat.models.stchgat.settings import ModelSettings
 from recbole_stchgat.models.stchgat.spatial import SpatialBranch
-from recbole_stchgat.models.stchgat.successors import Successors
 from recbole_stchgat.models.stchgat.temporal import TemporalBranch
 
 _NONE = np.empty(0, np.int64)
@@ -44,9 +43,10 @@ class STCHGAT(NextClickModel):
             dataset = StockSessions(config, dataset)
         super().__init__(config, dataset, settings)
         self.settings, size = settings, settings.embedding_size
+        self.shares_clicks = settings.causal
         self.gamma = settings.gamma if settings.use_adaptive_weight else None
 
-        self.spatial = self.temporal = self.categories = self.successors = None
+        self.spatial = self.temporal = self.categories = None
         if settings.use_spatial:
             self.spatial = SpatialBranch(size, settings.spatial_layers)
         if settings.use_spatial and settings.use_categories:
@@ -57,13 +57,15 @@ class STCHGAT(NextClickModel):
             )
         if settings.use_temporal:
             self.temporal = TemporalBranch(size, settings.temporal_layers, settings.neighbours)
-        self.readout = Readout(
-            size, self.max_seq_length, settings.last_click_query, settings.use_dwell
+        self.readout = (CausalReadout if settings.causal else Readout)(
+            size,
+            self.max_seq_length,
+            settings.last_click_query,
+            settings.use_dwell,
+            both_ways=settings.reversed_share > 0,
         )
         if settings.cosine_scale is not None:
             start_positive(self.readout.q)
-        if settings.successor_items:
-            self.successors = Successors(size, dataset.clicks_of_item, settings.successor_items)
         self._use_history(dataset.history)
 
     def with_history(self, history: History) -> "STCHGAT":
@@ -76,7 +78,7 @@ class STCHGAT(NextClickModel):
 
     def _use_history(self, history: History) -> None:
         settings = self.settings
-        self.transform = GraphTransform(
+        self.transform = (CausalTransform if settings.causal else GraphTransform)(
             history,
             self.categories,
             max_window=settings.max_window if settings.use_spatial else None,
@@ -109,20 +111,14 @@ class STCHGAT(NextClickModel):
         if self.temporal is None or neighbourhood is None:
             return Encoding(self.readout(spatial, graph), extras)
 
-        prefixes = Links(graph.items.places_in_order(), len(nodes), nodes.device)
         vectors_for = partial(neighbourhood.vectors, neighbour_vectors)
-        temporal = self.temporal(nodes, prefixes, neighbourhood.slots, vectors_for)  # [6-11]
+        temporal = self.temporal(nodes, graph, neighbourhood.slots, vectors_for)  # [6-11]
         sessions = self.readout(spatial + settings.temporal_weight * temporal, graph)  # [12-15]
 
         def contrast() -> Tensor:  # [16, 20]
-            views = prefixes.mean(spatial), prefixes.mean(temporal)
+            members = Links(graph.items.places_in_order(), len(nodes), nodes.device)
+            views = members.mean(spatial), members.mean(temporal)
             return settings.contrastive_weight * contrastive_loss(*views)
 
         has_contrast = settings.use_contrastive and settings.use_spatial
         return Encoding(sessions, extras, contrast if has_contrast else None)
-
-    def queries(self, encoding: Encoding, batch: Batch) -> Tensor:
-        queries = super().queries(encoding, batch)
-        if self.successors is None:
-            return queries
-        return queries + self.settings.successor_weight * self.successors(batch.last_items)

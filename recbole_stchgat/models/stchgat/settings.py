@@ -18,6 +18,9 @@ class Recipe:
     era_weight: float = 0.0
     negatives: int | None = None
     negative_power: float = 0.0
+    successor_items: int = 0
+    successor_weight: float = 0.0
+    reversed_share: float = 0.0
 
     @classmethod
     def of_baseline(cls, config: Any, size: int) -> Self:
@@ -27,6 +30,7 @@ class Recipe:
 
 @dataclass(frozen=True, kw_only=True)
 class ModelSettings(Recipe):
+    causal: bool
     use_categories: bool
     category_count: int
     category_top_items: int
@@ -42,8 +46,6 @@ class ModelSettings(Recipe):
     table_refreshes: int
     last_click_query: bool
     use_dwell: bool
-    successor_items: int
-    successor_weight: float
     use_adaptive_weight: bool
     gamma: float
     use_contrastive: bool

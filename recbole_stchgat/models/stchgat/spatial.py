@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from recbole_stchgat.data.ragged import Ragged
 from recbole_stchgat.data.transform import Hypergraph
 from recbole_stchgat.models.layers.caching import Caching
 from recbole_stchgat.models.layers.links import Links, take
@@ -14,6 +15,8 @@ class HyperGATLayer(Caching):
 
         e_k = Σ_t α_kt W1 h_t          α_k = softmax over k's nodes of S(Ŵ1 h_t, u)
         n_t = h_t + Σ_k α_tk W2 e_k    α_t = softmax over t's hyperedges of S(Ŵ2 e_k, W3 h_t)
+
+    In the causal form, t's hyperedges are those that end at it.
 
     The maps are linear, so they fold into two products per node and none per hyperedge.
     """
@@ -54,7 +57,11 @@ class SpatialBranch(nn.Module):
             categories = top_vectors.unflatten(0, graph.top_items.shape).mean(1)
             nodes = torch.cat([items, take(categories, graph.categories)])
         edge_nodes = Links(edges, len(nodes), nodes.device)
-        node_edges, _ = edge_nodes.reverse
+        if graph.ends is None:
+            node_edges, _ = edge_nodes.reverse
+        else:
+            ending_at = Ragged.uniform(graph.ends[None]).places(len(nodes))
+            node_edges = Links(ending_at, len(edges), nodes.device)
         *inner, last = self.layers
         for layer in inner:
             nodes = layer(nodes, edge_nodes, node_edges)

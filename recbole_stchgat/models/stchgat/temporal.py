@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
 from recbole_stchgat.data.ragged import Ints, Ragged
+from recbole_stchgat.data.transform import Graph
 from recbole_stchgat.models.layers.links import Links, to_device
 
 SLOPE = 0.2
@@ -16,7 +18,8 @@ class HGATLayer(nn.Module):
     """g = Σ_i β_i h_i      β = softmax_i LeakyReLU(a1·(mean(h) ⊙ h_i))
     t_i = Σ_s β_s g_s    β = softmax_s (LeakyReLU(a2·(h_i ⊙ g_s)) + r_s)
 
-    An item's sessions s are its own prefix and its neighbours, newest first; r is learned per rank.
+    An item's sessions s are its own and its neighbours, newest first; r is learned per rank. Its
+    own is the whole prefix or, in the causal form, the clicks up to it.
     """
 
     def __init__(self, size: int, neighbours: int) -> None:
@@ -31,11 +34,19 @@ class HGATLayer(nn.Module):
         return sessions.sum(items, sessions.softmax(leaky_relu(scores, SLOPE)))
 
     def forward(
-        self, nodes: Tensor, prefixes: Links, neighbours: Links, vectors: Tensor, absent: Tensor
+        self,
+        nodes: Tensor,
+        sessions: Links,
+        own: Links,
+        neighbours: Links,
+        vectors: Tensor,
+        absent: Tensor,
     ) -> Tensor:
-        """Sessions to item: [nodes, d] to [nodes, d]. `vectors` are those of the neighbours."""
-        own, _ = prefixes.reverse
-        own_vectors, query = self.pool(prefixes, nodes), nodes * self.a2
+        """Sessions to item: [nodes, d] to [nodes, d].
+
+        `own` links each node to one of `sessions`, and `neighbours` to m of `vectors`.
+        """
+        own_vectors, query = self.pool(sessions, nodes), nodes * self.a2
         scores = torch.cat(
             [
                 own.dot(query, own_vectors)[None],
@@ -54,18 +65,18 @@ class TemporalBranch(nn.Module):
         self.layers = nn.ModuleList(HGATLayer(size, neighbours) for _ in range(layers))
 
     def forward(
-        self,
-        nodes: Tensor,
-        prefixes: Links,
-        slots: Ints,
-        vectors_for: Callable[..., Tensor],
+        self, nodes: Tensor, graph: Graph, slots: Ints, vectors_for: Callable[..., Tensor]
     ) -> Tensor:
         """`slots` [nodes, m] are rows of the neighbours' vectors, or -1 where there is none."""
-        absent = to_device(slots < 0, nodes.device)
-        lists = Ragged.uniform(slots.clip(0))
+        device, count = nodes.device, len(nodes)
+        if graph.so_far is None:
+            sessions = Links(graph.items.places_in_order(), count, device)
+            own, _ = sessions.reverse
+        else:
+            sessions = Links(graph.so_far, count, device)
+            own = Links(Ragged.uniform(np.arange(count)[:, None]), count, device)
+        absent, lists = to_device(slots < 0, device), Ragged.uniform(slots.clip(0))
         for layer in self.layers:
             vectors = vectors_for(layer)
-            nodes = layer(
-                nodes, prefixes, Links(lists, len(vectors), nodes.device), vectors, absent
-            )
+            nodes = layer(nodes, sessions, own, Links(lists, len(vectors), device), vectors, absent)
         return nodes

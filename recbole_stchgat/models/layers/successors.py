@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from recbole_stchgat.data.prefixes import Batch
 from recbole_stchgat.data.ragged import Ints, Ragged
 from recbole_stchgat.models.layers.links import Links, to_device
 
@@ -15,18 +16,20 @@ class Successors(nn.Module):
 
     One table serves as input and output, so a prefix scores an item for being like its clicks.
     That cannot say that B follows A but A does not follow B, or that A is seldom clicked twice.
+    With `both_ways`, an item has a second vector for sessions that are read backwards.
     """
 
-    def __init__(self, size: int, clicks: Ints, count: int) -> None:
+    def __init__(self, size: int, clicks: Ints, count: int, both_ways: bool) -> None:
         super().__init__()
         chosen = np.argsort(-clicks, kind="stable")[:count]
-        self.vectors = nn.Parameter(torch.zeros(len(chosen), size))
+        self.vectors = nn.Parameter(torch.zeros((1 + both_ways) * len(chosen), size))
         self.slots, self.trust = np.zeros(len(clicks), np.int64), np.zeros(len(clicks))
         self.slots[chosen] = np.arange(len(chosen))
         self.trust[chosen] = clicks[chosen] / (clicks[chosen] + _HALF_TRUST)
 
-    def forward(self, last_items: Ints) -> Tensor:
-        """[prefixes] to [prefixes, d]."""
-        device = self.vectors.device
-        links = Links(Ragged.uniform(self.slots[last_items, None]), len(self.vectors), device)
+    def forward(self, batch: Batch) -> Tensor:
+        """[prefixes, d]."""
+        device, last_items = self.vectors.device, batch.last_items
+        slots = self.slots[last_items] + batch.backwards * (len(self.vectors) // 2)
+        links = Links(Ragged.uniform(slots[:, None]), len(self.vectors), device)
         return links.sum(self.vectors, to_device(self.trust[last_items], device))
