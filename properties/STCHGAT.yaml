@@ -27,6 +27,7 @@ neighbour_vectors: table     # attention: pooled as in the paper; table: stored 
 table_refreshes: 4           # How often per epoch the table of session means is rebuilt.
 
 # Readout
+gate_size: 32                # The size of z and of the gate that weighs each click; ~ for d.
 last_click_query: true       # The last click joins the session mean in querying the readout.
 use_dwell: false             # Where the log has times, the time spent on a click joins its position.
 

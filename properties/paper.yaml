@@ -8,6 +8,7 @@ max_window: 5                # The paper's best W for the hit rate.
 temporal_weight: 1.0         # A plain sum.
 neighbours: 8                # Not given in the paper.
 neighbour_vectors: attention # Neighbours are pooled by equations 6 to 8, with gradient.
+gate_size: ~                 # As wide as every other vector.
 last_click_query: false      # The session mean alone queries the readout.
 eras: 0                      # Not in the paper.
 successor_items: 0           # Nor these.

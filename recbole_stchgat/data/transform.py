@@ -101,7 +101,7 @@ class GraphTransform:
 
 
 class CausalTransform(GraphTransform):
-    """A node is a click, and is linked to no later click, so all prefixes that hold it can share it.
+    """A node is a click and is linked to no later one, so all prefixes that hold it can share it.
 
     A row shares the nodes of the row before if it is that row plus one click. That makes a batch
     cheaper and changes no row's result, so the rows may come in any order.

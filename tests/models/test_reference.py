@@ -18,14 +18,20 @@ SMALL = {
     "category_top_items": 2,
     "neighbours": 4,
 }
-RECIPE = SMALL | {"negatives": 6, "cosine_scale": 4.0, "topic_sessions": 3, "successor_items": 7}
+RECIPE = SMALL | {
+    "negatives": 6,
+    "cosine_scale": 4.0,
+    "topic_sessions": 3,
+    "successor_items": 7,
+    "gate_size": 4,
+}
 CASES = {
     "recipe": (None, RECIPE),
     "paper": ("paper", SMALL),
     "paper, two temporal layers": ("paper", SMALL | {"temporal_layers": 2, "spatial_layers": 2}),
     "paper, causal": ("paper", SMALL | {"causal": True, "temporal_layers": 2}),
     "recipe, not causal": (None, RECIPE | {"causal": False, "use_dwell": True}),
-    "release 0.1": (None, RECIPE | {"causal": False, "reversed_share": 0.0}),
+    "release 0.1": (None, RECIPE | {"causal": False, "reversed_share": 0.0, "gate_size": None}),
     **{
         f"{key}={value}": (None, RECIPE | {key: value})
         for key, value in [

@@ -52,11 +52,6 @@ def tanh(values: Tensor) -> Tensor:
     return (2 * values).sigmoid() * 2 - 1
 
 
-def weighted_sigmoids(values: Tensor, weights: Tensor) -> Tensor:
-    """[n, d] and [d] to [n]: σ(values)·weights."""
-    return torch.mv(values.sigmoid(), weights)
-
-
 def dropout(vectors: Tensor, rate: float) -> Tensor:
     """`F.dropout` from one random byte per number, which is ten times faster on a CPU."""
     cut = min(round(rate * 256), 255)

@@ -8,7 +8,7 @@ from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.transform import DWELL_BUCKETS, Graph
 from recbole_stchgat.models.layers.caching import Caching
 from recbole_stchgat.models.layers.links import Links, take
-from recbole_stchgat.models.layers.ops import project, tanh, weighted_sigmoids
+from recbole_stchgat.models.layers.ops import project, tanh
 
 
 class Fusion(Caching):
@@ -16,17 +16,25 @@ class Fusion(Caching):
 
     p_i is the vector of the click's distance from the end, plus that of its dwell time. The
     dwell time is optional, and not in the paper. With `both_ways`, sessions that are read
-    backwards have position vectors of their own.
+    backwards have position vectors of their own. z has `width` numbers, by default as many as h.
     """
 
-    def __init__(self, size: int, max_length: int, dwell: bool, both_ways: bool = False) -> None:
+    def __init__(
+        self,
+        size: int,
+        max_length: int,
+        dwell: bool,
+        both_ways: bool = False,
+        width: int | None = None,
+    ) -> None:
         super().__init__()
+        self.width = width or size
         self.backwards_from = both_ways * max_length  # the row at which those begin
         count = self.backwards_from + max_length
         self.positions = nn.Parameter(torch.randn(count, size) * size**-0.5)
         self.dwell = nn.Parameter(torch.zeros(DWELL_BUCKETS, size)) if dwell else None
-        self.w4_item = nn.Linear(size, size, bias=False)
-        self.w4_position = nn.Linear(size, size)
+        self.w4_item = nn.Linear(size, self.width, bias=False)
+        self.w4_position = nn.Linear(size, self.width)
 
     def _position_terms(self) -> Tensor:
         """p's share of z for each distance from the end and, below those, each dwell time."""
@@ -36,7 +44,7 @@ class Fusion(Caching):
         return torch.cat([terms, self.dwell @ self.w4_position.weight.T])
 
     def _with_positions(self, graph: Graph, *terms: tuple[Tensor, Ints]) -> Tensor:
-        """[clicks, d]: p's share, plus a row of each table. A term is a table and those rows."""
+        """[clicks, width]: p's share, plus a row of each table. A term is a table and those rows."""
         tables = [*(table for table, _ in terms), self.cached("terms", self._position_terms)]
         *starts, first = np.cumsum([0, *map(len, tables[:-1])])
         rows = [start + rows for start, (_, rows) in zip(starts, terms, strict=True)]
@@ -46,7 +54,7 @@ class Fusion(Caching):
         return take(torch.cat(tables), np.stack(rows, 1))
 
     def forward(self, nodes: Tensor, graph: Graph) -> Tensor:
-        """[nodes, d] to [clicks, d]."""
+        """[nodes, d] to [clicks, width]."""
         own = project(nodes, self.w4_item.weight.T), graph.clicks.values
         return tanh(self._with_positions(graph, own))
 
@@ -59,13 +67,19 @@ class Readout(Fusion):
     """
 
     def __init__(
-        self, size: int, max_length: int, last_click: bool, dwell: bool, both_ways: bool = False
+        self,
+        size: int,
+        max_length: int,
+        last_click: bool,
+        dwell: bool,
+        both_ways: bool = False,
+        width: int | None = None,
     ) -> None:
-        super().__init__(size, max_length, dwell, both_ways)
-        self.w5 = nn.Linear(size, size, bias=False)
-        self.w6 = nn.Linear(size, size)
-        self.w7 = nn.Linear(size, size, bias=False) if last_click else None
-        self.q = nn.Parameter(torch.randn(size) * size**-0.5)
+        super().__init__(size, max_length, dwell, both_ways, width)
+        self.w5 = nn.Linear(self.width, self.width, bias=False)
+        self.w6 = nn.Linear(size, self.width)
+        self.w7 = nn.Linear(size, self.width, bias=False) if last_click else None
+        self.q = nn.Parameter(torch.randn(self.width) * self.width**-0.5)
 
     def forward(self, nodes: Tensor, graph: Graph) -> Tensor:
         """[nodes, d] to [prefixes, d]."""
@@ -75,7 +89,7 @@ class Readout(Fusion):
         return clicks.sum(nodes, (gate * self.q).sum(1))
 
     def _query(self, nodes: Tensor, clicks: Links, graph: Graph) -> Tensor:
-        """[prefixes, d]: W6 mean(h) + W7 h_last + c."""
+        """[prefixes, width]: W6 mean(h) + W7 h_last + c."""
         query = self.w6(clicks.mean(nodes))
         return query if self.w7 is None else query + self.w7(take(nodes, graph.last_nodes))
 
@@ -93,7 +107,8 @@ class CausalReadout(Readout):
         z = tanh(project(nodes, self.w4_item.weight.T))
         own = project(z, self.w5.weight.T), graph.clicks.values
         query = self._query(nodes, clicks, graph), graph.clicks.owners
-        return clicks.sum(nodes, weighted_sigmoids(self._with_positions(graph, own, query), self.q))
+        gate = self._with_positions(graph, own, query).sigmoid()
+        return clicks.sum(nodes, (gate * self.q).sum(1))
 
 
 @torch.no_grad()

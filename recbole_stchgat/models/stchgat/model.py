@@ -63,6 +63,7 @@ class STCHGAT(NextClickModel):
             settings.last_click_query,
             settings.use_dwell,
             both_ways=settings.reversed_share > 0,
+            width=settings.gate_size,
         )
         if settings.cosine_scale is not None:
             start_positive(self.readout.q)

@@ -44,6 +44,7 @@ class ModelSettings(Recipe):
     neighbours: int
     neighbour_vectors: Literal["attention", "table"]
     table_refreshes: int
+    gate_size: int | None
     last_click_query: bool
     use_dwell: bool
     use_adaptive_weight: bool
