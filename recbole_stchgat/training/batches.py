@@ -11,7 +11,7 @@ from recbole.utils import InputType
 
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.prefixes import Prefixes
-from recbole_stchgat.data.ragged import Ints, Mask, Ragged
+from recbole_stchgat.data.ragged import Ints, Ragged
 from recbole_stchgat.evaluation.processes import ProcessGroup
 
 _SMALLEST_BATCH = 32
@@ -35,12 +35,14 @@ class Batches:
     def __len__(self) -> int:
         return -(-len(self.dataset) // self.size)
 
-    def epoch(self, number: int) -> Iterator[Interaction]:
+    def epoch(self, number: int, is_last: bool = False) -> Iterator[Interaction]:
+        """The last epoch reads every session forwards, as all will be read from then on."""
         random = np.random.default_rng([self.config["seed"], number])
         prefixes, limit = self.dataset.prefixes, self.dataset.max_item_list_len
         lengths = stepped_lengths(prefixes, limit) if self.whole_sessions else None
         order = self._order(lengths, random)
-        backwards = self._backwards(number, random)
+        share = 0 if is_last else self.config["reversed_share"] or 0
+        backwards = random.random(len(self.dataset.sessions)) < share
         if backwards.any():
             sessions = self.dataset.sessions.reversed(backwards)
             prefixes = Prefixes.before_each_click(
@@ -62,12 +64,6 @@ class Batches:
         bounds = np.append((np.diff(lengths, prepend=lengths[0]) != 1).nonzero()[0], count)
         shuffled = random.permutation(len(bounds) - 1)
         return Ragged.ranges(bounds[shuffled], bounds[shuffled + 1]).values
-
-    def _backwards(self, number: int, random: np.random.Generator) -> Mask:
-        """[sessions]. The last epoch reads all forwards, as they will be read from then on."""
-        is_last = number >= self.config["epochs"] - 1
-        share = 0 if is_last else self.config["reversed_share"] or 0
-        return random.random(len(self.dataset.sessions)) < share
 
     def _own_part(self, rows: Ints) -> Ints:
         rank, size = self.group.rank, self.group.size

@@ -103,9 +103,8 @@ class Trainer(recbole.trainer.Trainer):
 
         self.model.train()
         started, total = perf_counter(), torch.zeros((), device=config["device"])
-        batches = tqdm(
-            train_data.epoch(epoch_idx), label, steps, leave=False, disable=quiet or None
-        )
+        epoch = train_data.epoch(epoch_idx, is_last=epoch_idx == self.epochs - 1)
+        batches = tqdm(epoch, label, steps, leave=False, disable=quiet or None)
         for step, interaction in enumerate(batches):
             factor = cut * rate_factor(epoch_idx * steps + step, *schedule)
             total += self.take_step(interaction, factor)

@@ -8,7 +8,7 @@ from recbole_stchgat.training.batches import Batches
 from tests.support import make_dataset, random_sessions
 
 ITEMS, LIMIT, EPOCHS = 30, 6, 3
-SETTINGS = {"MAX_ITEM_LIST_LENGTH": LIMIT, "min_steps_per_epoch": 5, "epochs": EPOCHS}
+SETTINGS = {"MAX_ITEM_LIST_LENGTH": LIMIT, "min_steps_per_epoch": 5}
 SESSIONS = random_sessions(40, ITEMS, longest=20)
 
 
@@ -17,7 +17,9 @@ def rows_of_epoch(dataset, number, whole_sessions, processes=1):
     model = SimpleNamespace(shares_clicks=whole_sessions)
     for rank in range(processes):
         group = SimpleNamespace(rank=rank, size=processes)
-        for batch in map(dataset.read, Batches(dataset, group, model).epoch(number)):
+        for batch in map(
+            dataset.read, Batches(dataset, group, model).epoch(number, number == EPOCHS - 1)
+        ):
             yield from (batch[n : n + 1] for n in range(len(batch)))
 
 
