@@ -5,6 +5,7 @@ from time import perf_counter
 from typing import Any
 
 from harness import Figures
+from recbole_stchgat.training.settings import gather_settings
 
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
@@ -15,7 +16,6 @@ from recbole_stchgat.models.config import RunConfig
 from recbole_stchgat.models.hardware import keep_freed_memory, peak_rss_mb
 from recbole_stchgat.storage.datasets import load_split
 from recbole_stchgat.training.batches import Batches
-from recbole_stchgat.training.settings import gather_settings
 from recbole_stchgat.training.step import TrainingStep
 
 
@@ -35,7 +35,7 @@ def untrained(dataset: SessionDataset) -> Any:
 def time_epoch(dataset: SessionDataset, steps: int | None, warm_up: int = 2) -> Figures:
     """An epoch's time, from `steps` of its steps or, given None, from all."""
     model = untrained(dataset)
-    batches = Batches(dataset, ProcessGroup(), model)
+    batches = Batches(dataset, ProcessGroup(), model.shares_clicks)
     take_step = TrainingStep(dataset.config, model, ProcessGroup())
     for batch in islice(batches.epoch(0), warm_up):
         take_step(batch)

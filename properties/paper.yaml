@@ -1,4 +1,5 @@
 # --preset paper: STC-HGAT as published, with the settings of the paper's Diginetica column.
+model: STCHGAT               # The only model that takes this preset.
 causal: false                # Each prefix has its own graph, in which a click also reads later ones.
 cosine_scale: ~              # The raw dot product.
 input_dropout: 0.0           # The paper names no dropout.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,35 +12,37 @@ from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.prefixes import Prefixes
 from recbole_stchgat.data.ragged import Ints, Ragged
 from recbole_stchgat.evaluation.processes import ProcessGroup
-
-_SMALLEST_BATCH = 32
+from recbole_stchgat.settings.settings import Settings
 
 
 class Batches:
     """Stands in for RecBole's loader, which passes every row through a Python list.
 
-    Each member of the group takes its own part of every batch. If the model encodes a session in
-    one pass, that session's rows stay together.
+    Each process takes its own part of every batch. With `whole_sessions`, the rows of a session
+    stay together, for a model that encodes them in one pass.
     """
 
-    def __init__(self, dataset: SessionDataset, group: ProcessGroup, model: Any = None) -> None:
+    def __init__(
+        self, dataset: SessionDataset, group: ProcessGroup, whole_sessions: bool = False
+    ) -> None:
         self.dataset = dataset
         self.group = group
-        self.config = config = dataset.config
-        self.whole_sessions = getattr(model, "shares_clicks", False)
-        for_small_data = max(_SMALLEST_BATCH, len(dataset) // config["min_steps_per_epoch"])
-        self.size = min(config["train_batch_size"], for_small_data)
+        self.whole_sessions = whole_sessions
+        self.config = dataset.config
+        self.settings: Settings = dataset.config.settings
+        self.size = self.settings.training.train_batch_size
 
     def __len__(self) -> int:
         return -(-len(self.dataset) // self.size)
 
     def epoch(self, number: int, is_last: bool = False) -> Iterator[Interaction]:
         """The last epoch reads every session forwards, as all will be read from then on."""
-        random = np.random.default_rng([self.config["seed"], number])
+        random = np.random.default_rng([self.settings.protocol.seed, number])
         prefixes, limit = self.dataset.prefixes, self.dataset.max_item_list_len
         lengths = stepped_lengths(prefixes, limit) if self.whole_sessions else None
         order = self._order(lengths, random)
-        share = 0 if is_last else self.config["reversed_share"] or 0
+        recipe = self.settings.recipe
+        share = 0 if is_last or recipe is None else recipe.reversed_share
         backwards = random.random(len(self.dataset.sessions)) < share
         if backwards.any():
             sessions = self.dataset.sessions.reversed(backwards)
@@ -57,7 +58,7 @@ class Batches:
     def _order(self, lengths: Ints | None, random: np.random.Generator) -> Ints:
         """Given their `lengths`, rows that extend one another are shuffled as one."""
         count = len(self.dataset)
-        if not self.config["shuffle"]:
+        if not self.settings.training.shuffle:
             return np.arange(count)
         if lengths is None:
             return random.permutation(count)

@@ -31,11 +31,11 @@ class Reference:
     def __init__(self, model, past):
         """`past` lists each training session as (items, times), in the order of their ends."""
         self.model, self.settings, self.past = model, model.settings, past
-        self.limit = model.max_seq_length
+        self.recipe, self.limit = model.recipe, model.max_seq_length
 
     def embedding(self, item):
         vector = self.model.items.embedding.weight[item]
-        return vector if self.settings.cosine_scale is None else vector / vector.norm()
+        return vector if self.recipe.cosine_scale is None else vector / vector.norm()
 
     def nodes(self, clicks):
         """The node of each click: its item or, in the causal form, the click itself."""
@@ -142,19 +142,19 @@ class Reference:
         temporal = self.temporal(nodes, h, began) if settings.use_temporal else dict.fromkeys(h, 0)
         fused = [spatial[n] + settings.temporal_weight * temporal[n] for n in nodes]  # [12]
         s = self.readout(fused, row.times, row.backwards)
-        if settings.cosine_scale is not None:
-            s = settings.cosine_scale * s / s.norm()
-        if settings.eras:
+        if self.recipe.cosine_scale is not None:
+            s = self.recipe.cosine_scale * s / s.norm()
+        if self.recipe.eras:
             moment = sum(at[-1] < began for _, at in self.past) / len(self.past)
             for era, vector in enumerate(self.model.eras.vectors):
-                share = max(0, 1 - abs(moment * (settings.eras - 1) - era))
-                s = s + settings.era_weight * share * vector / vector.norm()
+                share = max(0, 1 - abs(moment * (self.recipe.eras - 1) - era))
+                s = s + self.recipe.era_weight * share * vector / vector.norm()
         counts = Counter(item for items, _ in self.past for item in items)
         favourites = sorted(counts, key=lambda item: (-counts[item], item))
-        if (last := clicks[-1]) in favourites[: settings.successor_items]:
-            first = settings.successor_items if row.backwards else 0
+        if (last := clicks[-1]) in favourites[: self.recipe.successor_items]:
+            first = self.recipe.successor_items if row.backwards else 0
             vector = self.model.successors.vectors[first + favourites.index(last)]
-            s = s + settings.successor_weight * counts[last] / (counts[last] + 300) * vector
+            s = s + self.recipe.successor_weight * counts[last] / (counts[last] + 300) * vector
         scores = {item: s @ self.embedding(item) for item in range(1, self.model.n_items)}  # [17]
         return scores, mean(list(spatial.values())), mean(list(temporal.values()))
 

@@ -21,7 +21,7 @@ DEEP = {
     "max_window": 3,
     "use_dwell": True,
     "input_dropout": 0.0,
-    "min_steps_per_epoch": 4,
+    "train_batch_size": 60,
 }
 
 
@@ -57,7 +57,7 @@ def test_no_later_click_changes_an_earlier_prefixs_score(dataset):
 
 def test_training_gives_each_row_the_vector_that_scoring_it_alone_gives(dataset):
     model = make_model(dataset).double()
-    batch = dataset.read(next(Batches(dataset, ProcessGroup(), model).epoch(0)))
+    batch = dataset.read(next(Batches(dataset, ProcessGroup(), whole_sessions=True).epoch(0)))
     assert batch.backwards.any()
     assert len(model.transform(batch).items.values) < batch.lengths.sum() / 2
     torch.testing.assert_close(vectors(model.train(), batch), one_by_one(model, batch))
@@ -73,8 +73,7 @@ def test_rows_with_like_clicks_share_nothing_if_they_see_different_pasts(dataset
 def test_a_huge_session_costs_two_nodes_per_row_at_most():
     clicks = np.random.default_rng(0).integers(1, ITEMS, 100_000)
     dataset = make_dataset(Sessions.from_lists([[1, 2], clicks]), ITEMS, **DEEP)
-    dataset.config["train_batch_size"] = 60
     model = make_model(dataset).double()
-    batch = dataset.read(next(Batches(dataset, ProcessGroup(), model).epoch(0)))
+    batch = dataset.read(next(Batches(dataset, ProcessGroup(), whole_sessions=True).epoch(0)))
     assert len(model.transform(batch).items.values) <= 2 * len(batch) + LIMIT
     torch.testing.assert_close(vectors(model.train(), batch), one_by_one(model, batch))

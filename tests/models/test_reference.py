@@ -67,7 +67,7 @@ def case(request, device):
     model = make_model(dataset).double()
     times = np.split(sessions.times, sessions.offsets[1:-1])
     past = list(zip(sessions.clicks.tolist(), times, strict=True))
-    both_ways = model.settings.reversed_share > 0
+    both_ways = model.recipe.reversed_share > 0
     rows = [
         Row(items[:n][-LIMIT:], at[:n][-LIMIT:], at[0], both_ways and number % 3 == 1, items[n])
         for number, (items, at) in enumerate(past)
@@ -84,7 +84,7 @@ def test_the_rows_cover_the_hard_cases(case):
     assert any(len(row.clicks) == 1 for row in rows)
     assert any(row.times[0] > row.began for row in rows)  # cut to the limit
     assert any(len(set(row.clicks)) < len(row.clicks) for row in rows)
-    assert any(row.backwards for row in rows) == (model.settings.reversed_share > 0)
+    assert any(row.backwards for row in rows) == (model.recipe.reversed_share > 0)
     assert max(map(len, reference.passes(rows))) == (3 if model.settings.causal else 1)
 
 
@@ -107,7 +107,7 @@ def test_loss_and_gradients(case, device):
     passes = reference.passes(rows)
     nodes = sum(len(set(reference.nodes(group[-1].clicks))) for group in passes)
     ones = torch.ones(nodes, SIZE, dtype=torch.float64, device=device)
-    masks = iter(dropout(ones, model.settings.input_dropout))
+    masks = iter(dropout(ones, model.recipe.input_dropout))
     shuffles = [torch.randperm(size, device=device) for size in (len(passes), SIZE)]
     expected = reference.loss(rows, negatives, masks, shuffles)
 

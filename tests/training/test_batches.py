@@ -8,17 +8,17 @@ from recbole_stchgat.training.batches import Batches
 from tests.support import make_dataset, random_sessions
 
 ITEMS, LIMIT, EPOCHS = 30, 6, 3
-SETTINGS = {"MAX_ITEM_LIST_LENGTH": LIMIT, "min_steps_per_epoch": 5}
+SETTINGS = {"MAX_ITEM_LIST_LENGTH": LIMIT, "train_batch_size": 80}
 SESSIONS = random_sessions(40, ITEMS, longest=20)
 
 
 def rows_of_epoch(dataset, number, whole_sessions, processes=1):
     """Each row as a batch of one, from all processes."""
-    model = SimpleNamespace(shares_clicks=whole_sessions)
     for rank in range(processes):
         group = SimpleNamespace(rank=rank, size=processes)
         for batch in map(
-            dataset.read, Batches(dataset, group, model).epoch(number, number == EPOCHS - 1)
+            dataset.read,
+            Batches(dataset, group, whole_sessions).epoch(number, number == EPOCHS - 1),
         ):
             yield from (batch[n : n + 1] for n in range(len(batch)))
 

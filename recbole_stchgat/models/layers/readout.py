@@ -44,7 +44,7 @@ class Fusion(Caching):
         return torch.cat([terms, self.dwell @ self.w4_position.weight.T])
 
     def _with_positions(self, graph: Graph, *terms: tuple[Tensor, Ints]) -> Tensor:
-        """[clicks, width]: p's share, plus a row of each table. A term is a table and those rows."""
+        """[clicks, width]: p's share plus the terms, each a table and every click's row in it."""
         tables = [*(table for table, _ in terms), self.cached("terms", self._position_terms)]
         *starts, first = np.cumsum([0, *map(len, tables[:-1])])
         rows = [start + rows for start, (_, rows) in zip(starts, terms, strict=True)]
