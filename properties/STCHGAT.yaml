@@ -9,9 +9,9 @@ causal: true                 # A click reads no later one, so one pass serves al
 
 # Category nodes
 use_categories: true         # false is the paper's ablation -C.
-category_count: 64           # K, the number of LDA topics.
-category_top_items: 20       # A category node is the mean of its top k items.
-topic_sessions: 40000        # LDA reads this many sessions, those with most items; ~ for all.
+category_count: 32           # K, the number of LDA topics.
+category_top_items: 10       # A category node is the mean of its top k items.
+topic_sessions: 20000        # LDA reads this many sessions, those with most items; ~ for all.
 
 # Spatial branch
 use_spatial: true            # false is the paper's ablation -S.
