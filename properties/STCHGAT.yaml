@@ -4,11 +4,14 @@
 embedding_size: 128          # d, the size of every vector.
 MAX_ITEM_LIST_LENGTH: 20     # A prefix is cut to this many latest clicks.
 
+# Form
+causal: true                 # A click reads no later one, so one pass serves all prefixes of a session.
+
 # Category nodes
 use_categories: true         # false is the paper's ablation -C.
-category_count: 64           # K, the number of LDA topics.
-category_top_items: 20       # A category node is the mean of its top k items.
-topic_sessions: 40000        # LDA reads this many sessions, those with most items; ~ for all.
+category_count: 32           # K, the number of LDA topics.
+category_top_items: 10       # A category node is the mean of its top k items.
+topic_sessions: 20000        # LDA reads this many sessions, those with most items; ~ for all.
 
 # Spatial branch
 use_spatial: true            # false is the paper's ablation -S.
@@ -24,10 +27,9 @@ neighbour_vectors: table     # attention: pooled as in the paper; table: stored 
 table_refreshes: 4           # How often per epoch the table of session means is rebuilt.
 
 # Readout
+gate_size: 32                # The size of z and of the gate that weighs each click; ~ for d.
 last_click_query: true       # The last click joins the session mean in querying the readout.
 use_dwell: false             # Where the log has times, the time spent on a click joins its position.
-successor_items: 2048        # The most clicked items have a vector for what follows them; 0 for none.
-successor_weight: 2.0        # The weight with which the last click's is added to the session vector.
 
 # Losses
 use_adaptive_weight: true    # false is the paper's ablation -A: plain cross-entropy.

@@ -26,6 +26,7 @@ class SessionModel(SequentialRecommender):
     recipe_use: ClassVar[RecipeUse] = RecipeUse.NEVER
     learns: ClassVar[bool] = True  # False if it has no weights to train
     uses_every_weight = False  # if so, several processes need not look for unused ones
+    shares_clicks = False  # if so, one pass serves the rows of a session that are batched together
     reads_sessions = True  # False if, once trained, it needs no past sessions to score
 
     input_type = InputType.POINTWISE

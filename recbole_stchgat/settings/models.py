@@ -8,6 +8,7 @@ from pydantic import Field
 
 from recbole_stchgat.settings.schema import (
     Count,
+    CountOrZero,
     Exponent,
     Needs,
     Positive,
@@ -41,8 +42,11 @@ class RecipeSettings(Schema):
     input_dropout: Rate = 0.0
     eras: Annotated[int, Field(ge=0, le=100)] = 0
     era_weight: Annotated[Weight, Needs("eras")] = 0.0
+    successor_items: CountOrZero = 0
+    successor_weight: Annotated[Weight, Needs("successor_items")] = 0.0
     negatives: Count | None = None
     negative_power: Annotated[Exponent, Needs("negatives")] = 0.0
+    reversed_share: Rate = 0.0
     item_learning_rate: Positive | None = None
 
 

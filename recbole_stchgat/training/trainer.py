@@ -90,7 +90,8 @@ class Trainer(recbole.trainer.Trainer):
         finished = self._resume()
         if not finished:
             self.epochs = epochs if self.take_step.optimisers else 1  # nothing would change
-            self.fit(Batches(train, self.group), valid, verbose=False, saved=valid is not None)
+            batches = Batches(train, self.group, self.model.shares_clicks)
+            self.fit(batches, valid, verbose=False, saved=valid is not None)
             self._save_progress(finished=True)
         if self.best_weights:
             self.model.load_state_dict(self.best_weights)
@@ -116,9 +117,8 @@ class Trainer(recbole.trainer.Trainer):
 
         self.model.train()
         started, total = perf_counter(), torch.zeros((), device=self.config["device"])
-        batches = tqdm(
-            train_data.epoch(epoch_idx), label, steps, leave=False, disable=quiet or None
-        )
+        epoch = train_data.epoch(epoch_idx, is_last=epoch_idx == self.epochs - 1)
+        batches = tqdm(epoch, label, steps, leave=False, disable=quiet or None)
         for step, interaction in enumerate(batches):
             factor = cut * rate_factor(epoch_idx * steps + step, *schedule)
             total += self.take_step(interaction, factor)

@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 from recbole_stchgat.settings.models import ModelSettings
 from recbole_stchgat.settings.schema import (
     Count,
-    CountOrZero,
     Exponent,
     Layers,
     Mark,
     Needs,
+    Size,
     UpTo100,
     UpTo1000,
     Weight,
@@ -19,6 +19,8 @@ _SPATIAL, _TEMPORAL, _CATEGORIES = map(Needs, ["use_spatial", "use_temporal", "u
 
 
 class STCHGATSettings(ModelSettings):
+    causal: bool = False
+
     use_categories: Annotated[bool, _SPATIAL]
     category_count: Annotated[UpTo1000, _SPATIAL, _CATEGORIES]
     category_top_items: Annotated[UpTo1000, _SPATIAL, _CATEGORIES]
@@ -35,10 +37,9 @@ class STCHGATSettings(ModelSettings):
     neighbour_vectors: Annotated[Literal["attention", "table"], _TEMPORAL]
     table_refreshes: Annotated[Count, _TEMPORAL, Needs("neighbour_vectors", "table")]
 
+    gate_size: Size | None = None
     last_click_query: bool
     use_dwell: Annotated[bool, Mark.NEEDS_TIMES]
-    successor_items: CountOrZero
-    successor_weight: Annotated[Weight, Needs("successor_items")]
 
     use_adaptive_weight: bool
     gamma: Annotated[Exponent, Needs("use_adaptive_weight")]

@@ -22,7 +22,14 @@ from tests.support import (
 @torch.no_grad()
 def test_the_network_is_recboles_own_on_a_padded_batch(name, device):
     dataset = make_dataset(
-        random_sessions(9, 30, longest=25), 30, name, None, device, recipe=True, eras=0
+        random_sessions(9, 30, longest=25),
+        30,
+        name,
+        None,
+        device,
+        recipe=True,
+        eras=0,
+        successor_items=0,
     )
     model, interaction = make_model(dataset, noise=0.05).eval(), dataset[:]
     table = unit(model.items.embedding.weight)
@@ -31,7 +38,9 @@ def test_the_network_is_recboles_own_on_a_padded_batch(name, device):
     stock.load_state_dict(model.network.state_dict() | {"item_embedding.weight": padded})
 
     inputs = [interaction[field].to(device) for field in ("item_id_list", "item_length")]
-    expected = 12 * unit(stock(*inputs[: 1 if name == "CORE" else 2])) @ table.T
+    expected = (
+        model.recipe.cosine_scale * unit(stock(*inputs[: 1 if name == "CORE" else 2])) @ table.T
+    )
     torch.testing.assert_close(model.full_sort_predict(interaction), expected, atol=1e-4, rtol=1e-4)
 
 
