@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 from generated import as_split, generated_sessions
 from harness import Figures, main, timed
+from recbole_stchgat.evaluation.frozen import evaluate
+from recbole_stchgat.ranking.history.ranker import Ranker
 from steps import time_epoch, training_set, untrained
 
 from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.evaluation.frozen import evaluate
 from recbole_stchgat.evaluation.processes import ProcessGroup
 from recbole_stchgat.models.hardware import peak_rss_mb
-from recbole_stchgat.ranking.history.ranker import Ranker
 from recbole_stchgat.ranking.scorer import Scorer
 
 SMALL, LARGE, ITEMS = 720_000, 5_900_000, 43_000

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import numpy as np
 from harness import RESULTS
+from recbole_stchgat.evaluation.frozen import evaluate
 
 from recbole_stchgat import Recommender, run
 from recbole_stchgat.cli.main import main as stchgat
 from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.evaluation.frozen import evaluate
 from recbole_stchgat.evaluation.processes import ProcessGroup
 from recbole_stchgat.storage.prepared import read_split
 

@@ -15,11 +15,11 @@ import recbole.trainer
 import torch
 from harness import Figures, main, median_seconds, timed
 from recbole.data.dataloader import FullSortEvalDataLoader
+from recbole_stchgat.evaluation.frozen import evaluate
 from steps import time_epoch, training_set, untrained
 
 from recbole_stchgat import Config, run
 from recbole_stchgat.data.categories import TopicSettings
-from recbole_stchgat.evaluation.frozen import evaluate
 from recbole_stchgat.evaluation.processes import ProcessGroup
 from recbole_stchgat.models.registry import NETWORKS, model_class
 from recbole_stchgat.ranking.scorer import Scorer

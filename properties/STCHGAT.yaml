@@ -37,5 +37,5 @@ gamma: 0.5                   # γ of the adaptive weight (2 - 2p)^γ.
 use_contrastive: true        # false is the paper's ablation ST-HGAT.
 contrastive_weight: 0.1      # λ on the batch mean: 100 times the paper's λ, which is on a sum.
 
-# Re-ranking
-rerank: true                 # A small head re-scores the best candidates.
+# Ranking in two stages
+rerank: true                 # A ranker orders candidates from the network, co-visits and other sources.

@@ -22,6 +22,7 @@ negatives: ~                 # The full softmax.
 train_batch_size: 100        # Not given in the paper; usual in its line of work.
 min_steps_per_epoch: 1       # So the batch size stands on small data too.
 epochs: 8                    # Not given in the paper.
+max_fit_prefixes: ~          # However large the data.
 stopping_step: 1             # Two epochs in a row without a gain end the run.
 learning_rate: 0.001         # As published.
 item_learning_rate: ~        # Adam for every weight.

@@ -32,3 +32,9 @@ Yoochoose 1/4:
   prefixes: [5917746, 55898]
   figures:
     - [STC-HGAT, 72.62, 31.19, its paper]
+
+Tmall:
+  prefixes: [351268, 25898]
+  figures:
+    - [RESTC, 42.47, 18.52, not verified]
+    - [GraphFine, 48.48, 21.45, not verified]

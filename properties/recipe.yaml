@@ -12,7 +12,9 @@ negative_power: 0.5          # Negatives are drawn by their click count to this 
 
 # Schedule
 train_batch_size: 1024       # Prefixes per step, over all processes together.
-epochs: 4                    # The most passes over the data; validation picks the best of them.
+epochs: 8                    # Passes over the data.
+max_fit_prefixes: 6000000    # On large data the default epochs shrink, to 2 at least, to stay near this.
+first_fit_epochs: 2          # Before a refit, the fit for validation and the ranker is this short.
 reversed_share: 0.5          # This share of sessions is read backwards, in every epoch but the last.
 learning_rate: 0.006         # The peak learning rate; 0.0015 for RecBole's transformers.
 item_learning_rate: 0.006    # That of the item table's row-wise RMSprop; ~ leaves the table to `learner`.

@@ -15,8 +15,10 @@ embedding_size: 128          # The same for every model (transformers call it hi
 MAX_ITEM_LIST_LENGTH: 20     # A prefix is cut to this many latest clicks.
 train_batch_size: 1024       # Prefixes per step, over all processes together.
 min_steps_per_epoch: 200     # On small data the default batch shrinks to give this many steps; a given one never.
-epochs: 30                   # The most passes over the data; validation picks the best of them.
-stopping_step: 2             # Stop once more than this many epochs in a row were not the best.
+epochs: 30                   # Passes over the data. Without linear_decay, validation picks the best.
+max_fit_prefixes: ~          # On large data the default epochs shrink to stay near this; given ones never.
+first_fit_epochs: ~          # With linear_decay and a refit: the epochs of the fit for validation.
+stopping_step: 2             # Without linear_decay: stop once more than this many epochs in a row were not the best.
 warmup_steps: 0              # The rate rises from 0 over this many steps.
 linear_decay: false          # The rate then falls to 0 by the last epoch's end.
 rate_cut_epochs: ~           # The rate is cut tenfold after every so many epochs; ~ for never.
@@ -24,11 +26,11 @@ rate_cut_epochs: ~           # The rate is cut tenfold after every so many epoch
 # Evaluation
 metrics: [Hit, MRR, NDCG]    # Also Recall, Precision and MAP.
 topk: [10, 20]               # The list lengths at which they are measured.
-valid_metric: MRR@20         # The figure that chooses the epoch.
+valid_metric: MRR@20         # The figure by which validation chooses.
 eval_batch_size: 256         # Prefixes scored at once; fewer if the catalogue is very large.
 metric_decimal_place: 6      # Digits kept in each figure.
 
-# Re-ranking
-rerank: false                # A small head re-scores the model's best candidates.
-rerank_share: 0.05           # The training sessions, just before validation, that fit the head.
-rerank_candidates: 100       # How many of the model's best items it re-scores.
+# Ranking in two stages
+rerank: false                # A ranker orders candidates from the model, co-visits and other sources.
+rerank_share: 0.05           # The training sessions, just before validation, that fit the ranker.
+rerank_candidates: 100       # How many candidates the model proposes.

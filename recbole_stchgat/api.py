@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recbole_stchgat.data.logs.options import LogOptions
-from recbole_stchgat.errors import UserError, check_count, did_you_mean, explaining_permissions
+from recbole_stchgat.errors import UserError, check_count, explaining_permissions
 from recbole_stchgat.experiments.ablation import ablation
 from recbole_stchgat.experiments.comparison import comparison, scoped
 from recbole_stchgat.experiments.entries import Experiment

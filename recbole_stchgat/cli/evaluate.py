@@ -4,8 +4,8 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from recbole_stchgat.cli.log_options import declare_log_options, log_options
 from recbole_stchgat.cli.figures import figures_table, unknown_targets
+from recbole_stchgat.cli.log_options import declare_log_options, log_options
 from recbole_stchgat.cli.shared import declare_filters, declare_model, filters
 
 
@@ -35,7 +35,10 @@ def execute(options: Namespace) -> tuple[str, int]:
 
     recommender = Recommender.load(options.folder, model=options.model)
     result = recommender.evaluate(
-        options.log, recommendations=options.recommendations, **filters(options), **log_options(options)
+        options.log,
+        recommendations=options.recommendations,
+        **filters(options),
+        **log_options(options),
     )
     if options.json:
         return json.dumps(result, indent=2), 0

@@ -34,7 +34,11 @@ def declare(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--times", nargs="+", metavar="T", help="with --items: each click's time")
     add("-k", type=count, default=20, help="items per session (default: %(default)s)")
-    add("--explain", action="store_true", help="with --items: show where each item came from, and what lifted it")
+    add(
+        "--explain",
+        action="store_true",
+        help="with --items: show where each item came from, and what lifted it",
+    )
     add("--no-rerank", action="store_true", help="score with the network alone")
     add(
         "--output",

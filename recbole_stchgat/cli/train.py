@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from recbole_stchgat.cli.figures import figures_table, unknown_targets
 from recbole_stchgat.cli.settings import (
     declare_choice_of_model,
     declare_training,
     training_arguments,
 )
-from recbole_stchgat.cli.figures import figures_table, unknown_targets
 
 
 def declare(parser: ArgumentParser) -> None:

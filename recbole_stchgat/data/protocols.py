@@ -157,7 +157,11 @@ def _without_lone_clicks(sessions: Sessions, summary: Summary, part: str = "") -
 
 
 def _finish(
-    train: Sessions, test: Sessions, items: list[str], summary: Summary, lone: Sessions | None = None
+    train: Sessions,
+    test: Sessions,
+    items: list[str],
+    summary: Summary,
+    lone: Sessions | None = None,
 ) -> Split:
     _refuse_no_training(train, "Lower `test_days` or `min_item_clicks`", summary)
     if len(test) == 0:

@@ -83,7 +83,10 @@ class Sessions:
     @property
     def has_times_of_day(self) -> bool:
         """False for dates alone, which are midnight in some zone, in winter or in summer."""
-        return self.has_times and len(np.unique(self.times[:: len(self.times) // 10_000 + 1] % DAY)) > 2
+        return (
+            self.has_times
+            and len(np.unique(self.times[:: len(self.times) // 10_000 + 1] % DAY)) > 2
+        )
 
     @property
     def starts(self) -> Floats:

@@ -17,10 +17,8 @@ from recbole_stchgat.evaluation.metrics import RankEvaluator
 from recbole_stchgat.evaluation.processes import ProcessGroup
 from recbole_stchgat.evaluation.ranks import Ranks, live
 from recbole_stchgat.ranking.index import Snapshot
-from recbole_stchgat.ranking.pipeline import best_candidates
 from recbole_stchgat.ranking.query import Best, Filters, NetworkPass, Query
 from recbole_stchgat.ranking.replay import FrozenReplay, LiveReplay
-from recbole_stchgat.ranking.rules import Rule
 from recbole_stchgat.ranking.scorer import Scorer
 
 # Gives a query's best k items that pass the filters.
@@ -64,7 +62,7 @@ class Evaluator:
             rows = chosen[span]
             network = NetworkPass(scorer, scorer.batch(self.rows.prefixes, rows))
             query = Query(sessions, starts[rows], stops[rows], network)
-            queries = [replace(query, requests=r and r.requests(rows)) for r in replays]
+            queries = [replace(query, requests=r.requests(rows) if r else None) for r in replays]
             for number, method in enumerate(methods.values()):
                 for mode, best in enumerate(self._lists(method, queries, depth + 1)):
                     ranks[number, mode, span] = best.ranks(sessions.items[stops[rows]], depth + 1)
@@ -79,10 +77,10 @@ class Evaluator:
         )
 
     def _replays(self) -> list[FrozenReplay | None]:
-        frozen = self.snapshot and FrozenReplay(self.rows.sessions, self.snapshot)
-        if self.events is None:
-            return [frozen]
-        return [frozen, self.snapshot and LiveReplay(self.events, self.snapshot)]
+        if self.snapshot is None:
+            return [None] if self.events is None else [None, None]
+        frozen = FrozenReplay(self.rows.sessions, self.snapshot)
+        return [frozen] if self.events is None else [frozen, LiveReplay(self.events, self.snapshot)]
 
     def _lists(self, method: Method, queries: list[Query], k: int) -> list[Best]:
         if method is network_alone:  # which events do not change

@@ -25,5 +25,3 @@ class RankEvaluator(Evaluator):
             for name, value in self.evaluate(struct).items():
                 table[name][rank] = value
         return dict(table)
-
-

@@ -58,20 +58,28 @@ class OtherLists:
         stops = np.flatnonzero(sessions.is_target)
         owners = sessions.clicks.owners[stops]
         clicks = stops - sessions.offsets[owners]
-        targets = pd.DataFrame({"session": owners, "clicks": clicks, "number": sessions.items[stops]})
+        targets = pd.DataFrame(
+            {"session": owners, "clicks": clicks, "number": sessions.items[stops]}
+        )
         is_scored = np.ones(len(stops), bool)
         if "clicks" not in table:
             table = table.assign(clicks=lengths[table["session"]] - 1)
             is_scored = clicks == lengths[owners] - 1
 
         keys = ["session", "clicks"]
-        without_list = ~pd.MultiIndex.from_frame(targets[keys]).isin(pd.MultiIndex.from_frame(table[keys]))
+        without_list = ~pd.MultiIndex.from_frame(targets[keys]).isin(
+            pd.MultiIndex.from_frame(table[keys])
+        )
         if missing := int((without_list & is_scored).sum()):
-            logger.warning("The other system has no list for %s targets, and misses them.", f"{missing:,}")
+            logger.warning(
+                "The other system has no list for %s targets, and misses them.", f"{missing:,}"
+            )
         table = table.assign(number=table["item"].map({i: find(i) for i in table["item"].unique()}))
         table = table.sort_values("order", kind="stable").drop_duplicates([*keys, "item"])
         table = table[_passes(table, sessions, filters)]
-        table = table.assign(rank=table.groupby(keys)["order"].rank(method="max"))  # ties count against
+        table = table.assign(
+            rank=table.groupby(keys)["order"].rank(method="max")
+        )  # ties count against
         found = targets.merge(table[table["number"] > 0], "left", [*keys, "number"])["rank"]
         return np.where(found.isna(), _MISS, found.fillna(0).astype(np.int64)), is_scored
 
@@ -91,7 +99,9 @@ def _passes(table: pd.DataFrame, sessions: Sessions, filters: Filters) -> Mask:
     if filters.exclude_clicked:
         own = pd.DataFrame({"session": sessions.clicks.owners, "number": sessions.items})
         first = own.assign(at=own.groupby("session").cumcount()).drop_duplicates(list(own))
-        passes &= ~(table.merge(first, "left", list(own))["at"].to_numpy() < table["clicks"].to_numpy())
+        passes &= ~(
+            table.merge(first, "left", list(own))["at"].to_numpy() < table["clicks"].to_numpy()
+        )
     return passes
 
 
@@ -116,6 +126,14 @@ def _columns(source: Table) -> pd.DataFrame:
             table[role] = pd.to_numeric(text, errors="coerce")
     table = table[(table["session"] != "") | (table["item"] != "")]
     if (is_bad := table.isna().any(axis=1)).any():
-        raise UserError(f"{source.locate(is_bad.idxmax())}: clicks, rank and score must be numbers.")
-    order = table["rank"] if "rank" in table else -table["score"] if "score" in table else table["order"]
+        raise UserError(
+            f"{source.locate(is_bad.idxmax())}: clicks, rank and score must be numbers."
+        )
+    order = (
+        table["rank"]
+        if "rank" in table
+        else -table["score"]
+        if "score" in table
+        else table["order"]
+    )
     return table.assign(order=order).drop(columns=["rank", "score"], errors="ignore")

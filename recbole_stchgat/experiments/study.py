@@ -25,10 +25,12 @@ def run_study(
     first = entries[0].spec
     split = load_split(first.dataset, first.settings.data)
     with open_runs(output, products(name), split, quiet=check_count("jobs", jobs) > 1) as runs:
-        return write_report(name, _results(runs, entries, jobs, finished_only), output)
+        return write_report(name, _results(name, runs, entries, jobs, finished_only), output)
 
 
-def _results(runs: Runs, entries: Sequence[Entry], jobs: int, finished_only: bool) -> Results:
+def _results(
+    name: str, runs: Runs, entries: Sequence[Entry], jobs: int, finished_only: bool
+) -> Results:
     wanted = [(number, spec) for number, entry in enumerate(entries) for spec in entry.runs()]
     outcomes = _outcomes(runs, entries, wanted, jobs, finished_only)
     finished: list[tuple[Entry, list[Finished]]] = [(entry, []) for entry in entries]
@@ -41,7 +43,7 @@ def _results(runs: Runs, entries: Sequence[Entry], jobs: int, finished_only: boo
     finished = [(entry, done) for entry, done in finished if done]
     if not finished:
         raise UserError("No run has finished. {}: {}".format(*failures[0]))
-    return Results(runs.split, finished, failures)
+    return Results(runs.split, finished, failures, is_ablation=name == "ablation")
 
 
 def _outcomes(

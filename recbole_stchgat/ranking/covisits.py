@@ -14,7 +14,7 @@ from recbole_stchgat.ranking.requests import Requests
 
 # These bound the work for a request, however long its session or common its items: the clicks
 # that are looked up, the anchors of the last one and of each other, and the neighbours each way.
-_CLICKS, _LAST_ANCHORS, _ANCHORS, _REACH = 10, 300, 100, 10
+CLICKS, _LAST_ANCHORS, _ANCHORS, _REACH = 10, 300, 100, 10
 _ROOM = _LAST_ANCHORS * 2 * _REACH
 # The lifetimes of an anchor's freshness, in clicks.
 _LATELY, _JUST_NOW = 80_000, 6000
@@ -40,9 +40,12 @@ VOTES = {
 _VOTE_COUNT = len(VOTES)
 
 
-def most_covisited(requests: Requests, count: int) -> Ints:
-    """[rows, count]: the items with most co-visits, by nearness and freshness, padded with 0."""
-    return _most_covisited(*_view(requests), count)
+def most_covisited(requests: Requests, count: int, depth: int = _LAST_ANCHORS) -> Ints:
+    """[rows, count]: the items with most co-visits, by nearness and freshness, padded with 0.
+
+    At most `depth` anchors are read for each of a request's items.
+    """
+    return _most_covisited(*_view(requests), count, depth)
 
 
 def votes(requests: Requests, candidates: Ints) -> Floats:
@@ -76,7 +79,7 @@ def _walk(
             return 0
     oldest, count, filled = max(horizon - window, 0), 0, 0
     anchor = latest_click(links, latest, clicked[back], horizon)
-    while anchor >= oldest and count < (_ANCHORS if back else _LAST_ANCHORS):
+    while anchor >= oldest and count < min(len(anchors), _ANCHORS if back else _LAST_ANCHORS):
         anchors[count, 0], anchors[count, 1] = horizon - anchor, filled
         for link, step in ((AFTER, 1), (BEFORE, -1)):
             click, distance = links[anchor, link], 1
@@ -90,16 +93,16 @@ def _walk(
 
 @compiled
 def _most_covisited(
-    links: Ints, latest: Ints, window: int, items: Ints, horizons: Ints, count: int
+    links: Ints, latest: Ints, window: int, items: Ints, horizons: Ints, count: int, depth: int
 ) -> Ints:
     best = np.zeros((len(items), count), np.int64)
     merits = np.zeros((len(items), count), np.float32)
     totals = np.zeros(len(latest), np.float32)
-    anchors, neighbours = np.empty((_LAST_ANCHORS, 3), np.int64), np.empty((_ROOM, 2), np.int64)
-    met = np.empty(_CLICKS * _ROOM, np.int64)
+    anchors, neighbours = np.empty((depth, 3), np.int64), np.empty((_ROOM, 2), np.int64)
+    met = np.empty(CLICKS * _ROOM, np.int64)
     for row in range(len(items)):
         filled = 0
-        for back in range(_CLICKS):
+        for back in range(CLICKS):
             found = _walk(
                 links, latest, window, items[row], back, horizons[row], anchors, neighbours
             )
@@ -130,8 +133,8 @@ def _votes(
     for row in range(rows):
         clicked = items[row]
         _mark(column_of, candidates[row], np.int64(1))
-        _mark(back_of, clicked[:_CLICKS], np.int64(1))
-        for back in range(_CLICKS):
+        _mark(back_of, clicked[:CLICKS], np.int64(1))
+        for back in range(CLICKS):
             found = _walk(links, latest, window, clicked, back, horizons[row], anchors, neighbours)
             share, voter_number = 1 / (found + 1), voter_number + 1
             for anchor in range(found):
@@ -180,7 +183,7 @@ def _votes(
                         vote[14] += last_voter[column] != voter_number
                         last_anchor[column], last_voter[column] = anchor_number, voter_number
         _mark(column_of, candidates[row], np.int64(0))
-        _mark(back_of, clicked[:_CLICKS], np.int64(0))
+        _mark(back_of, clicked[:CLICKS], np.int64(0))
     return votes
 
 

@@ -66,6 +66,17 @@ class Evidence:
         return columns | {"since_first": since_first, "since_latest": since_latest}
 
     @cached_property
+    def votes(self) -> Columns:
+        """log(1 + each scaled vote)."""
+        scaled = np.multiply(votes(self.requests, self.candidates.items), _VOTE_SCALES, order="C")
+        return dict(zip(VOTES, np.log1p(scaled), strict=True))
+
+    def closeness(self, source: str) -> Floats:
+        """Falls with the logarithm of a source's rank, and is 0 for what it did not propose."""
+        ranks = self.candidates.ranks.get(source, np.zeros_like(self.candidates.items))
+        return np.where(ranks > 0, 6 - np.log(np.maximum(ranks, 1), dtype=np.float32), 0)
+
+    @cached_property
     def pauses(self) -> Floats:
         """[rows, clicks - 1]: log(1 + the seconds before each click), or 0 if not known."""
         times = self.requests.times
@@ -77,7 +88,7 @@ def model_score(evidence: Evidence) -> Columns:
     return {
         "log_p": log_p,
         "p": np.exp(log_p),
-        "rank": _closeness(evidence.candidates.ranks["model"]),
+        "rank": evidence.closeness("model"),
         "is_known": evidence.is_known,
     }
 
@@ -93,17 +104,17 @@ def similar_items(evidence: Evidence) -> Columns:
     others = torch.embedding(table, torch.from_numpy(evidence.candidates.items * evidence.is_known))
     cosines = (own @ others.mT).numpy() * (is_read[:, :, None] & evidence.is_known[:, None])
 
-    def mean(weights: Any) -> Floats:
-        weights = (weights / (weights.sum(1, keepdims=True) + 1e-6)).astype(np.float32)
-        return (weights[:, None] @ cosines)[:, 0]
-
+    # The co-visits' centre gives a vector even to a session of items that the network never met.
+    shares = _shares(np.expm1(evidence.votes["nearby"]) * evidence.is_known)
+    centre = torch.from_numpy(shares) @ others
     return {
         "last": cosines[:, 0],
         "second_last": cosines[:, 1],
         "third_last": cosines[:, 2],
         "most": cosines.max(1),
-        "mean": mean(is_read),
-        "recent_mean": mean(is_read / np.arange(1, _SIMILAR_CLICKS + 1)),
+        "mean": (_shares(is_read) @ cosines)[:, 0],
+        "recent_mean": (_shares(is_read / np.arange(1, _SIMILAR_CLICKS + 1)) @ cosines)[:, 0],
+        "covisits": (centre @ others.mT).numpy()[:, 0] * evidence.is_known,
     }
 
 
@@ -114,19 +125,18 @@ def popularity(evidence: Evidence) -> Columns:
 
 
 def covisits(evidence: Evidence) -> Columns:
-    candidates = evidence.candidates
-    scaled = np.multiply(votes(evidence.requests, candidates.items), _VOTE_SCALES, order="C")
-    columns = dict(zip(VOTES, np.log1p(scaled), strict=True))
+    columns = dict(evidence.votes)
     for name in "nearby", "later_just_now", "similar_nearby":
         columns[f"{name}_of_best"] = columns[name] / (columns[name].max(1, keepdims=True) + 0.1)
-    return columns | {"rank": _closeness(candidates.ranks["co-visits"])}
+    return columns | {
+        "rank": evidence.closeness("co-visits"),
+        "two_step_rank": evidence.closeness("two-step co-visits"),
+    }
 
 
 def clicked_before(evidence: Evidence) -> Columns:
     own = _own(evidence.requests.items, evidence.pauses, evidence.candidates.items)
-    return dict(zip(_OWN, own, strict=True)) | {
-        "rank": _closeness(evidence.candidates.ranks["own items"])
-    }
+    return dict(zip(_OWN, own, strict=True)) | {"rank": evidence.closeness("own items")}
 
 
 def context(evidence: Evidence) -> Columns:
@@ -134,11 +144,12 @@ def context(evidence: Evidence) -> Columns:
     requests, history = evidence.requests, evidence.item_history
     items, ages = requests.items, requests.ages[:, None]
     length = np.maximum((items > 0).sum(1, keepdims=True), 1)
-    distinct = evidence.candidates.ranks["own items"].max(1, keepdims=True)
+    own, p = evidence.candidates.ranks["own items"], np.exp(evidence.log_p)
+    later = np.expm1(evidence.votes["nearby_later"])
     return {
         "length": np.log(length),
         "is_one_click": length == 1,
-        "variety": distinct / length,
+        "variety": own.max(1, keepdims=True) / length,
         "last_is_repeat": (items[:, 1:] == items[:, :1]).any(1, keepdims=True),
         "last_is_double": items[:, 1:2] == items[:, :1],
         "last_pause": evidence.pauses[:, :1],
@@ -148,6 +159,11 @@ def context(evidence: Evidence) -> Columns:
         "last_clicks_6000": history["clicks_6000"][:, :1],
         "last_clicks_400000": history["clicks_400000"][:, :1],
         "last_onward_clicks_400000": history["onward_clicks_400000"][:, :1],
+        "model_on_own": p.sum(1, keepdims=True, where=own > 0),
+        "model_on_last": p.sum(1, keepdims=True, where=own == 1),
+        "covisits_on_own": _shares(later)[:, 0].sum(1, keepdims=True, where=own > 0),
+        "best_after_last": evidence.votes["after_last"].max(1, keepdims=True),
+        "best_just_now": evidence.votes["later_just_now"].max(1, keepdims=True),
         "is_live": requests.is_live[:, None],
         "has_age": ~np.isnan(ages),
         "age_of_counts": np.log1p(np.fmax(ages, 0) / 600),
@@ -190,9 +206,9 @@ def describe(evidence: Evidence, names: Sequence[str] | None = None) -> tuple[li
     return names, features
 
 
-def _closeness(ranks: Ints) -> Floats:
-    """Falls with the logarithm of a rank, and is 0 for no rank."""
-    return np.where(ranks > 0, 6 - np.log(np.maximum(ranks, 1), dtype=np.float32), 0)
+def _shares(weights: Any) -> Floats:
+    """[rows, n] to [rows, 1, n] that sum to 1, for a weighted mean as a matrix product."""
+    return (weights / (weights.sum(1, keepdims=True) + 1e-6)).astype(np.float32)[:, None]
 
 
 @compiled

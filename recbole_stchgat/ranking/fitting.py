@@ -20,9 +20,9 @@ from recbole_stchgat.ranking.sources import QUOTAS, Candidates
 MAX_PREFIXES = 40_000
 _PREFIXES_AT_ONCE = 128
 # Of each row's candidates, the target and a sample of the others.
-_SAMPLED = 40
+_SAMPLED = 32
 _UNTIMED_SHARE = 0.2
-_BATCH, _PASSES, _RATE, _DECAY, _ROUGH_WEIGHT = 256, 5, 0.01, 0.1, 0.2
+_BATCH, _PASSES, _RATE, _DECAY = 128, 5, 0.01, 0.1
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def fit_ranker(
     no target is ever a candidate.
     """
     examples = collect_examples(past, sessions, network, seed)
-    return examples and learn(examples, seed)
+    return learn(examples, seed) if examples else None
 
 
 def collect_examples(
@@ -128,20 +128,18 @@ def learn(examples: Examples, seed: int = 0) -> Ranker:
         ranker.low, ranker.high = sample.amin(0), sample.amax(0)
         ranker.mean, ranker.spread = sample.mean(0), sample.std(0, correction=0).clamp_min(0.1)
 
-        size = int(np.clip(len(features) // 100, 32, _BATCH))
-        batches = [
-            rows for _ in range(_PASSES) for rows in torch.randperm(len(features)).split(size)
-        ]
+        inputs = torch.cat(
+            [ranker.standardised(part.float()).half() for part in features.split(1024)]
+        )
+
+        size = int(np.clip(len(inputs) // 100, 32, _BATCH))
+        batches = [rows for _ in range(_PASSES) for rows in torch.randperm(len(inputs)).split(size)]
         optimiser = torch.optim.AdamW(ranker.parameters(), _RATE, weight_decay=_DECAY, fused=True)
         schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, len(batches))
         for rows in batches:
-            inputs = ranker.standardised(features.index_select(0, rows).float())
-            logits, rough = ranker(inputs, log_weights[rows])
-            targets = torch.zeros_like(rows)
+            logits = ranker(inputs.index_select(0, rows).flatten(0, 1).float()).view(len(rows), -1)
             optimiser.zero_grad()
-            (
-                cross_entropy(logits, targets) + _ROUGH_WEIGHT * cross_entropy(rough, targets)
-            ).backward()
+            cross_entropy(logits + log_weights[rows], torch.zeros_like(rows)).backward()
             optimiser.step()
             schedule.step()
     return ranker

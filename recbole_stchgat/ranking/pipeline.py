@@ -42,7 +42,7 @@ class Pipeline:
 
     @property
     def snapshot(self) -> Snapshot | None:
-        return self.index and self.index.snapshot
+        return self.index.snapshot if self.index else None
 
     def observe(self, sessions: Sessions, keys: Sequence[str]) -> None:
         """Count the clicks of `sessions`. Each goes on from earlier ones with its key."""
@@ -58,7 +58,7 @@ class Pipeline:
         prefixes = scorer.prefixes(sessions)
         for rows in scorer.spans(len(sessions)):
             starts, stops = sessions.offsets[:-1][rows], sessions.offsets[1:][rows]
-            requests = snapshot and Requests.between(sessions, starts, stops, snapshot)
+            requests = Requests.between(sessions, starts, stops, snapshot) if snapshot else None
             network = NetworkPass(scorer, scorer.batch(prefixes, rows))
             yield Query(sessions, starts, stops, network, requests)
 

@@ -1,7 +1,6 @@
 """A batch of prefixes on its way through ranking, and what comes out."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import torch

@@ -13,12 +13,12 @@ from recbole_stchgat.ranking.features import Evidence, describe, group_of
 from recbole_stchgat.ranking.requests import NetworkScores, Requests
 from recbole_stchgat.ranking.sources import SOURCES, Candidates, Ranking
 
-# The log-weight of the padding. It is finite, so that a row without candidates gives no NaN.
+# The logit of the padding. It is finite, so that a row without candidates gives no NaN.
 ABSENT = -1e4
 
 
 class Ranker(nn.Module):
-    """A linear term and two hidden layers, of which the second also reads the row's favourites.
+    """A linear term and two hidden layers, which score each candidate by itself.
 
     Inputs are held to the range that fitting met, so that counts which are years old, or items
     far more popular than any before, read as the most extreme known case.
@@ -39,23 +39,16 @@ class Ranker(nn.Module):
         first, second = sizes
         self.linear = nn.Parameter(torch.zeros(len(features)))
         self.first = nn.Linear(len(features), first)
-        self.attention = nn.Parameter(torch.zeros(first))
         self.second = nn.Linear(first, second)
-        self.rivals = nn.Linear(first, second, bias=False)
         self.output = nn.Parameter(torch.zeros(second))
 
     def standardised(self, features: Tensor) -> Tensor:
         return features.clamp(self.low, self.high).sub_(self.mean).div_(self.spread)
 
-    def forward(self, inputs: Tensor, log_weights: Tensor) -> tuple[Tensor, Tensor]:
-        """Standardised [rows, candidates, features] to logits, and the first layer's own.
-
-        A candidate's weight is the number of candidates that it stands for: 0 for the padding.
-        """
-        hidden = self.first(inputs).relu_()
-        rough = inputs @ self.linear + hidden @ self.attention + log_weights
-        favourites = rough.detach().softmax(1)[:, None] @ hidden
-        return rough + (self.second(hidden) + self.rivals(favourites)).relu_() @ self.output, rough
+    def forward(self, inputs: Tensor) -> Tensor:
+        """Standardised [candidates, features] to logits."""
+        hidden = self.second(self.first(inputs).relu_()).relu_()
+        return inputs @ self.linear + hidden @ self.output
 
     def rank(self, requests: Requests, network: NetworkScores) -> Ranking:
         """Scores are log-probabilities among the row's candidates."""
@@ -85,8 +78,9 @@ class Ranker(nn.Module):
 
     @torch.no_grad()
     def _logits(self, candidates: Candidates, features: Floats) -> Tensor:
-        inputs = self.standardised(torch.from_numpy(features).float().permute(1, 2, 0))
-        return self(inputs, torch.from_numpy((candidates.items == 0) * np.float32(ABSENT)))[0]
+        logits = self(self.standardised(torch.from_numpy(features).float().flatten(1).T))
+        is_padding = torch.from_numpy(candidates.items == 0)
+        return logits.view(is_padding.shape).masked_fill_(is_padding, ABSENT)
 
     def to_stored(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """Facts for JSON, and plain arrays."""

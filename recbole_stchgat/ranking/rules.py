@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from recbole_stchgat.data.ragged import Floats
 from recbole_stchgat.ranking.requests import MAX_CLICKS, NetworkScores, Requests
 from recbole_stchgat.ranking.sources import Candidates, Ranking
 
@@ -24,7 +25,7 @@ class Rule:
         """Each source gives `depth` items. `network` is not read."""
         quotas = {"own items": MAX_CLICKS} | dict.fromkeys(self.sources, depth)
         candidates = Candidates.proposed(requests, None, quotas)
-        places = np.arange(candidates.items.shape[1], dtype=np.float32)
+        places: Floats = np.arange(candidates.items.shape[1], dtype=np.float32)
         if not self.repeats:
             places = places + (candidates.ranks["own items"] > 0) * np.float32(sum(quotas.values()))
         return Ranking(candidates, np.where(candidates.items > 0, -np.log1p(places), -np.inf))

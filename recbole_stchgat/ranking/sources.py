@@ -1,7 +1,7 @@
 """The first stage: sources that each propose a short list of items, and the union of those."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,13 +10,13 @@ from recbole_stchgat.data.compiled import compiled
 from recbole_stchgat.data.ragged import Floats, Ints, Mask
 from recbole_stchgat.ranking.best import insert, take_best
 from recbole_stchgat.ranking.clicks import ITEM
-from recbole_stchgat.ranking.covisits import most_covisited
+from recbole_stchgat.ranking.covisits import CLICKS, most_covisited
 from recbole_stchgat.ranking.requests import NetworkScores, Requests
 
 # A source gives [rows, at most so many] distinct items, best first and padded with 0.
 Source = Callable[[Requests, NetworkScores | None, int], Ints]
 
-_POPULAR_CLICKS = 3000
+_POPULAR_CLICKS, _TWO_STEP_DEPTH = 3000, 30
 
 
 def network_best(requests: Requests, network: NetworkScores | None, count: int) -> Ints:
@@ -34,6 +34,13 @@ def covisited(requests: Requests, network: NetworkScores | None, count: int) -> 
     return most_covisited(requests, count)
 
 
+def covisited_twice(requests: Requests, network: NetworkScores | None, count: int) -> Ints:
+    """The co-visits of the best co-visits, which reach further where clicks are sparse."""
+    steps = most_covisited(requests, CLICKS, _TWO_STEP_DEPTH)
+    steps[(steps[:, :, None] == requests.items[:, None, :CLICKS]).any(2)] = 0
+    return most_covisited(replace(requests, items=steps), count, _TWO_STEP_DEPTH)
+
+
 def popular_now(requests: Requests, network: NetworkScores | None, count: int) -> Ints:
     """The items with most of the latest clicks, of which the newer weigh more."""
     clicks = requests.clicks
@@ -45,10 +52,17 @@ SOURCES: dict[str, Source] = {
     "model": network_best,
     "own items": own_items,
     "co-visits": covisited,
+    "two-step co-visits": covisited_twice,
     "popular now": popular_now,
 }
 # How many items each source proposes to a new ranker. A stored ranker keeps its own numbers.
-QUOTAS = {"model": 100, "own items": 30, "co-visits": 80, "popular now": 50}
+QUOTAS = {
+    "model": 100,
+    "own items": 30,
+    "co-visits": 80,
+    "two-step co-visits": 40,
+    "popular now": 50,
+}
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,9 @@ class EventReader:
         if log is None or not log.has_own_ids:  # finished sessions, which nothing will continue
             return keys
         gap = 60 * options.session_gap_minutes
-        rows = zip(log.owners.to_pylist(), log.is_numbered, sessions.starts, sessions.ends, strict=True)
+        rows = zip(
+            log.owners.to_pylist(), log.is_numbered, sessions.starts, sessions.ends, strict=True
+        )
         with self._lock:
             for number, (owner, is_cut_by_pauses, start, end) in enumerate(rows):
                 if not is_cut_by_pauses:

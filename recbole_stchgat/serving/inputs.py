@@ -16,10 +16,10 @@ import pyarrow as pa
 from recbole_stchgat.data.logs import is_frame
 from recbole_stchgat.data.logs.clicks import ClickLog, read_log
 from recbole_stchgat.data.logs.columns import usual_columns
-from recbole_stchgat.data.logs.tables import frame_table
 from recbole_stchgat.data.logs.id_lists import read_ids
 from recbole_stchgat.data.logs.ids import as_id
 from recbole_stchgat.data.logs.options import LogOptions
+from recbole_stchgat.data.logs.tables import frame_table
 from recbole_stchgat.data.logs.times import parse_times
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.errors import UserError
@@ -64,7 +64,8 @@ def read_session(items: Any, times: Times | None, options: LogOptions) -> Clicks
     clicks = read_sessions(table, None if times is None else [times], options)
     if len(clicks.sessions) != 1:
         raise UserError(
-            f"The DataFrame holds {len(clicks.sessions):,} sessions. Give one, or use recommend_many."
+            f"The DataFrame holds {len(clicks.sessions):,} sessions. Give one, or use "
+"recommend_many."
         )
     return clicks
 

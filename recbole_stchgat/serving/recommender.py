@@ -12,7 +12,7 @@ import numpy as np
 from recbole_stchgat.data.logs.options import LogOptions
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.data.summary import listed
-from recbole_stchgat.errors import UserError, check_count, explaining_permissions
+from recbole_stchgat.errors import check_count, explaining_permissions
 from recbole_stchgat.models.memory import keep_freed_memory
 from recbole_stchgat.models.spec import ModelSpec
 from recbole_stchgat.ranking.explain import Explanation, explain
@@ -23,7 +23,6 @@ from recbole_stchgat.serving.inputs import (
     Id,
     Times,
     filter_ids,
-    id_list,
     read_session,
     read_sessions,
 )
@@ -87,7 +86,9 @@ class Recommender:
             overwrite: replace another model there. This one may always replace itself.
         """
         path = Path(folder).resolve()
-        save_model(SavedModel.of(self.trained), Path(folder), overwrite or path in self._own_folders)
+        save_model(
+            SavedModel.of(self.trained), Path(folder), overwrite or path in self._own_folders
+        )
         self._own_folders.add(path)
 
     def recommend(
@@ -267,16 +268,27 @@ class Recommender:
         return self._options.updated(given)
 
     def _answers(
-        self, clicks: Clicks, k: int, exclude_clicked: bool, allow: Any, deny: Any, options: LogOptions
+        self,
+        clicks: Clicks,
+        k: int,
+        exclude_clicked: bool,
+        allow: Any,
+        deny: Any,
+        options: LogOptions,
     ) -> Iterator[Recommendations]:
         # The snapshot comes first: `observe` numbers an item before it counts it.
         snapshot, numbering = self.pipeline.snapshot, Numbering(self.vocabulary)
         sessions, k = _numbered(clicks, numbering), check_count("k", k)
-        filters, names = _filters(numbering, exclude_clicked, allow, deny, options), iter(clicks.names())
+        filters, names = (
+            _filters(numbering, exclude_clicked, allow, deny, options),
+            iter(clicks.names()),
+        )
 
         def answers(query: Query) -> Iterator[Recommendations]:
             best = self.pipeline.best(query, k, filters)
-            rows = zip(best.items.tolist(), best.scores.tolist(), query.starts, query.stops, strict=True)
+            rows = zip(
+                best.items.tolist(), best.scores.tolist(), query.starts, query.stops, strict=True
+            )
             for items, scores, start, stop in rows:
                 pairs = zip(items, scores, strict=True)
                 result = Recommendations((numbering[i], s) for i, s in pairs if s > -np.inf)

@@ -13,9 +13,9 @@ from recbole_stchgat.errors import UserError
 from recbole_stchgat.evaluation.evaluator import Evaluator
 from recbole_stchgat.evaluation.methods import rank_all
 from recbole_stchgat.evaluation.other_system import OTHER, OtherLists, beside
-from recbole_stchgat.ranking.rules import Rule
 from recbole_stchgat.ranking.index import Snapshot
 from recbole_stchgat.ranking.query import Filters
+from recbole_stchgat.ranking.rules import Rule
 from recbole_stchgat.serving.inputs import Clicks
 from recbole_stchgat.serving.vocabulary import Numbering
 from recbole_stchgat.storage.models import TrainedModel
@@ -35,10 +35,14 @@ def score_log(
     """`clicks` are already in the model's numbers."""
     pipeline, scorer = trained.pipeline, trained.pipeline.scorer
     places = {_PLACE: clicks.sessions.clicks.owners}  # so that the names outlive the filtering
-    events = _newer(replace(clicks.sessions, columns={**clicks.sessions.columns, **places}), trained, snapshot)
+    events = _newer(
+        replace(clicks.sessions, columns={**clicks.sessions.columns, **places}), trained, snapshot
+    )
     sessions = events.at_least(2)
     if not len(sessions):
-        raise UserError("The log has no session of two clicks or more that is newer than the model.")
+        raise UserError(
+            "The log has no session of two clicks or more that is newer than the model."
+        )
     other = None if recommendations is None else OtherLists.read(recommendations)
 
     rows = scorer.dataset.later(sessions, frozen_at=len(scorer.dataset.history))

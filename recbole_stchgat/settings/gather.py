@@ -49,6 +49,8 @@ def gather_settings(
     is_default = stored_format == 1 and values["train_batch_size"] == defaults["train_batch_size"]
     if "train_batch_size" in given and not is_default:
         values["min_steps_per_epoch"] = 1
+    if "epochs" in given:
+        values["max_fit_prefixes"] = None
     return Settings(model, values)
 
 

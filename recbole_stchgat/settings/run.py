@@ -86,8 +86,10 @@ class GradientClipping(Schema, extra="forbid"):
 
 class TrainingSettings(Schema):
     epochs: Count
+    max_fit_prefixes: Count | None = None
+    first_fit_epochs: Annotated[Count | None, Needs("linear_decay")] = None
     eval_step: Count
-    stopping_step: CountOrZero
+    stopping_step: Annotated[CountOrZero, Needs("linear_decay", False)]
     train_batch_size: Count
     min_steps_per_epoch: Count
     shuffle: bool

@@ -60,7 +60,10 @@ class SavedModel:
     def of(cls, trained: TrainedModel) -> Self:
         pipeline, scorer = trained.pipeline, trained.pipeline.scorer
         dataset, ranker, history = scorer.dataset, pipeline.ranker, scorer.dataset.history
-        parts = {"network": _weights(scorer.model), "popularity": {"scores": scorer.popularity.cpu().numpy()}}
+        parts = {
+            "network": _weights(scorer.model),
+            "popularity": {"scores": scorer.popularity.cpu().numpy()},
+        }
         ranking: dict[str, Any] = {"kind": "rule" if isinstance(ranker, Rule) else "network"}
         if isinstance(ranker, Ranker):
             ranking, parts["ranker"] = ranker.to_stored()

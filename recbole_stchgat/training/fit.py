@@ -5,8 +5,8 @@ from recbole_stchgat.evaluation.processes import ProcessGroup
 from recbole_stchgat.models.config import RunConfig
 from recbole_stchgat.models.hardware import computing_on
 from recbole_stchgat.models.memory import keep_freed_memory
-from recbole_stchgat.storage.models import TrainedModel
 from recbole_stchgat.settings.settings import Settings
+from recbole_stchgat.storage.models import TrainedModel
 from recbole_stchgat.training.protocol import Protocol
 from recbole_stchgat.training.schedule import sized_for
 

@@ -31,6 +31,7 @@ from recbole_stchgat.ranking.ranker import Ranker
 from recbole_stchgat.ranking.rules import RULES, Rule
 from recbole_stchgat.ranking.scorer import Scorer
 from recbole_stchgat.storage.models import TrainedModel
+from recbole_stchgat.training.schedule import first_fit_epochs
 from recbole_stchgat.training.selection import RankerFit, best_rule, choose_final
 from recbole_stchgat.training.trainer import Trainer
 
@@ -41,7 +42,7 @@ logger = logging.getLogger(__name__)
 class Validation:
     """What validation settled, and its figures."""
 
-    epochs: int
+    epochs: int  # of the final fit
     ranker: Ranker | Rule | None
     rule: str  # the best of the rule baselines
     ranks: Ranks
@@ -83,8 +84,8 @@ class Protocol:
         slices, ranking = self.slices, self.settings.ranking
         trainer = self._start(slices.network, slices.before_valid, "validation", "Epoch")
         valid = self.train.later(slices.valid, frozen_at=len(self.train.history))
-        self._learn(trainer, valid, self.settings.training.epochs)
-        epochs, curve = trainer.best_epochs, trainer.curve
+        self._learn(trainer, valid, first_fit_epochs(self.settings.training, will_refit))
+        epochs, curve = trainer.chosen_epochs, trainer.curve
         del trainer
 
         fit, ranker = RankerFit(self.model, self.train), None
@@ -114,7 +115,9 @@ class Protocol:
         scorer = Scorer(self.model, self.train).with_history(self.train.history.with_rough_times())
         keeps_index = validation.ranker is not None
         pipeline = Pipeline(scorer, self.index if keeps_index else None, validation.ranker)
-        tokens = self.split.vocabulary(self.train.history.source) if keeps_index else self.train.tokens
+        tokens = (
+            self.split.vocabulary(self.train.history.source) if keeps_index else self.train.tokens
+        )
         return TrainedModel(pipeline, tokens, validation.rule, self.split.log_options)
 
     def test(self, trained: TrainedModel) -> tuple[Ranks, int]:

@@ -11,12 +11,12 @@ from typing import Any
 
 from recbole_stchgat import __version__
 from recbole_stchgat.errors import Interrupted
-from recbole_stchgat.evaluation.ranks import NO_FIGURES, Ranks
-from recbole_stchgat.ranking.rules import Rule
 from recbole_stchgat.evaluation.processes import join_processes
+from recbole_stchgat.evaluation.ranks import NO_FIGURES, Ranks
 from recbole_stchgat.models.config import RunConfig
 from recbole_stchgat.models.hardware import computing_on
 from recbole_stchgat.models.memory import keep_freed_memory, peak_rss_mb
+from recbole_stchgat.ranking.rules import Rule
 from recbole_stchgat.storage.datasets import load_split
 from recbole_stchgat.storage.models import SavedModel
 from recbole_stchgat.storage.ranks import save_ranks

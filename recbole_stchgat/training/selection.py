@@ -41,7 +41,9 @@ class RankerFit:
         quotas = QUOTAS | {"model": settings.ranking.rerank_candidates}
         if found := collect_examples(past, sessions, network, settings.protocol.seed, quotas):
             self.examples.append(found)
-        return learn(Examples.joined(self.examples), settings.protocol.seed) if self.examples else None
+        return (
+            learn(Examples.joined(self.examples), settings.protocol.seed) if self.examples else None
+        )
 
 
 def best_rule(evaluator: Evaluator) -> str:

@@ -18,8 +18,8 @@ from tqdm import tqdm
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.evaluation.evaluator import Evaluator, network_alone
-from recbole_stchgat.evaluation.ranks import NETWORK, Metrics
 from recbole_stchgat.evaluation.processes import ProcessGroup
+from recbole_stchgat.evaluation.ranks import NETWORK, Metrics
 from recbole_stchgat.models.config import RunConfig
 from recbole_stchgat.models.contract import SessionModel
 from recbole_stchgat.ranking.scorer import Scorer
@@ -29,6 +29,7 @@ from recbole_stchgat.training.optimiser import rate_factor
 from recbole_stchgat.training.step import TrainingStep
 
 _CHECK_EVERY = 100  # steps between looks at the loss; each look waits for the device
+_ROWS_FOR_CURVE = 4000
 _PROGRESS = (
     "cur_step",
     "best_valid_score",
@@ -67,10 +68,9 @@ class Trainer(recbole.trainer.Trainer):
         self.tensorboard, self.wandblogger = _NoBoard(), WandbLogger(config)
         self.eval_collector = Collector(config)
         self.take_step = TrainingStep(config, model, group)
-        self.eval_step = min(
-            self.training.eval_step, self.training.epochs if self.take_step.optimisers else 1
-        )
-        self.stopping_step = self.training.stopping_step
+        # An annealed fit is at its best at its end, so there validation only draws the curve.
+        self.is_annealed = self.training.linear_decay and bool(self.take_step.optimisers)
+        self.stopping_step = math.inf if self.is_annealed else self.training.stopping_step
         self.valid_metric, self.valid_metric_bigger = self.settings.evaluation.valid_metric, True
         self.train_loss_dict: dict[int, float] = {}
         self.start_epoch = self.cur_step = self.best_epochs = 0
@@ -79,19 +79,20 @@ class Trainer(recbole.trainer.Trainer):
         self.best_weights: dict[str, torch.Tensor] = {}
         self.curve: list[dict[str, Any]] = []
         self.validation_seconds = 0.0
-        self.validation_rows: int | None = None
+
+    @property
+    def chosen_epochs(self) -> int:
+        """How long a fit on more sessions should be."""
+        return self.training.epochs if self.is_annealed else self.best_epochs
 
     def learn(self, train: SessionDataset, valid: SessionDataset | None, epochs: int) -> None:
-        """Go on from any checkpoint. With `valid`, end on the best epoch's weights.
-
-        The rate follows the schedule of the setting `epochs`, so that fewer `epochs` retrace the
-        start of a longer run.
-        """
+        """Go on from any checkpoint. A fit that is not annealed ends on `valid`'s best epoch."""
         finished = self._resume()
         if not finished:
             self.epochs = epochs if self.take_step.optimisers else 1  # nothing would change
+            self.eval_step = min(self.training.eval_step, self.epochs)
             batches = Batches(train, self.group, self.model.shares_clicks)
-            self.fit(batches, valid, verbose=False, saved=valid is not None)
+            self.fit(batches, valid, verbose=False, saved=not (valid is None or self.is_annealed))
             self._save_progress(finished=True)
         if self.best_weights:
             self.model.load_state_dict(self.best_weights)
@@ -109,7 +110,7 @@ class Trainer(recbole.trainer.Trainer):
         label = f"{self.label} {epoch_idx + 1}/{self.epochs}"
         quiet = not (self.settings.hardware.show_progress and self.group.is_main)
         schedule = (
-            steps * self.training.epochs,
+            steps * self.epochs,
             self.training.warmup_steps,
             self.training.linear_decay,
         )
@@ -141,7 +142,9 @@ class Trainer(recbole.trainer.Trainer):
     def evaluate(self, eval_data: SessionDataset, **_: Any) -> Metrics:
         started = perf_counter()
         evaluator = Evaluator(Scorer(self.model, eval_data), eval_data, group=self.group)
-        ranks = evaluator.ranks({NETWORK: network_alone}, "Validating", self.validation_rows)
+        is_choosing = self.epochs > 1 and not self.is_annealed
+        most = None if is_choosing else _ROWS_FOR_CURVE
+        ranks = evaluator.ranks({NETWORK: network_alone}, "Validating", most)
         metrics = ranks.means(NETWORK, self.settings.evaluation.metric_decimal_place)
         self.curve[-1]["valid"] = metrics
         self.validation_seconds += perf_counter() - started

@@ -16,7 +16,8 @@ def products(name: str) -> list[str]:
 
 
 def write_report(name: str, results: Results, folder: Path) -> Report:
-    every, records = tables.all_tables(results), tables.records(results)
+    main, further = tables.main_tables(results), tables.further_tables(results)
+    every, records = [*main, *further], tables.records(results)
     texts = {
         "csv": as_csv(records),
         "md": "\n".join(map(as_markdown, every)),
@@ -26,8 +27,8 @@ def write_report(name: str, results: Results, folder: Path) -> Report:
         write_bytes(folder / f"{name}.{ending}", text.encode())
     page, title = folder / f"{name}.html", f"{name.capitalize()} on {results.dataset}"
     with plot_style():
-        write_page(page, title, [*every[:2], *all_plots(results), *every[2:]])
-    brief = [*every[:2], *tables.failures(results)]
+        write_page(page, title, [*main, *all_plots(results), *further])
+    brief = [*main, *tables.failures(results)]
     text = "\n".join(
         [*map(as_text, brief), f"The whole report is {page}; also .csv, .md and .tex."]
     )

@@ -24,10 +24,13 @@ _LEVEL = {"linestyle": ":", "marker": ""}
 
 def all_plots(results: Results) -> Iterator[Plot]:
     rows = [row for row in results.rows if row.entry.sweep is None]
-    yield Plot("accuracy", "Accuracy, with 95% intervals", _accuracy(results))
-    yield Plot("time", "Accuracy against training time", _against_time(results, rows))
+    kind = "Frozen accuracy" if results.live else "Accuracy"
+    yield Plot("accuracy", f"{kind}, with 95% intervals", _accuracy(results))
+    if results.live:
+        yield Plot("live", "Live accuracy, with 95% intervals", _accuracy(results.live))
+    yield Plot("time", f"{kind} against training time", _against_time(results, rows))
     if trained := [row for row in rows if row.is_trained and not row.reranked]:
-        title = "Learning curves of the first seed"
+        title = "Learning curves of the first seed's fit for validation"
         if any(row.settings.ranking.rerank for row in trained):
             title += " (a network that will be re-ranked has fewer sessions here)"
         yield Plot("learning", title, _learning(results, trained))
@@ -63,7 +66,7 @@ def _accuracy(results: Results) -> Figure:
 def _against_time(results: Results, rows: list[Row]) -> Figure:
     """An untrained model is a level to beat. As a point, it would squeeze the others together."""
     shown = _contenders(results, rows)
-    points = [row for row in shown if row.is_trained or row.reranked] or shown
+    points = [row for row in shown if row.is_trained or row.reranked] or results.models
 
     def style(row: Row) -> dict[str, Any]:
         return _style(row) | ({"linestyle": ""} if row in points else _LEVEL)

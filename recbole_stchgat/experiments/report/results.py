@@ -1,12 +1,13 @@
 """Everything that a report says, worked out once for all its formats."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from recbole_stchgat.data.slices import slice_training
 from recbole_stchgat.data.split import Split
+from recbole_stchgat.evaluation.ranks import FINAL, live
 from recbole_stchgat.experiments.entries import Entry
 from recbole_stchgat.experiments.report import bootstrap
 from recbole_stchgat.experiments.report.groups import groupings, session_of_prefix
@@ -23,18 +24,21 @@ class Published:
 
 
 class Results:
+    """The frozen figures, with the live ones under `live` if every run has them."""
+
     def __init__(
         self,
         split: Split,
         finished: Sequence[tuple[Entry, list[Finished]]],
         failures: Sequence[tuple[str, str]],
+        is_ablation: bool = False,
+        is_live: bool = False,
     ) -> None:
         self.failures = failures
-        self.rows = [
-            row
-            for number, (entry, runs) in enumerate(finished)
-            for row in rows_of(entry, number, runs, split.train.has_times)
-        ]
+        self.is_ablation, self.is_live = is_ablation, is_live
+        rows = rows_of(finished, split.train.has_times)
+        self.rows = [replace(row, is_live=is_live) for row in rows]
+        self.models = [row for row in self.rows if not row.is_rule]
         spec = finished[0][0].spec
         self.dataset, self.stage, settings = spec.dataset, spec.stage, spec.settings
         self.k = max(settings.evaluation.topk)
@@ -47,7 +51,7 @@ class Results:
             slices = slice_training(split.train, settings.protocol.valid_share, ranker_share=0)
             self.scored, learned = slices.valid, slices.network
         self.groupings = groupings(self.scored, learned)
-        is_comparable = self.stage == "test" and self.k == 20
+        is_comparable = self.stage == "test" and self.k == 20 and not is_live
         self.published = _published(split) if is_comparable else []
 
         sessions = session_of_prefix(self.scored)
@@ -62,13 +66,17 @@ class Results:
             for row, part in zip(self.rows, draws, strict=True)
             for metric, values in zip(self.metrics, part, strict=True)
         }
+        is_replayed = all(live(FINAL) in run.ranks.ranks for _, runs in finished for run in runs)
+        self.live: Results | None = None
+        if is_replayed and not is_live:
+            self.live = Results(split, finished, [], is_ablation, is_live=True)
 
     def reference(self, row: Row) -> Row | None:
-        """Like is tested against like: the first model's network, or its re-ranked result."""
+        """The first model as it would be deployed. An ablation varies the network alone."""
         first = [other for other in self.rows if other.entry.label == self.rows[0].entry.label]
-        if row.reranked and row not in first:
-            return next((other for other in first if other.reranked), first[0])
-        return None if row is first[0] else first[0]
+        deployed = next((other for other in first if other.reranked), first[0])
+        reference = first[0] if self.is_ablation else deployed
+        return None if row is reference else reference
 
     def interval(self, row: Row, metric: str) -> tuple[float, float]:
         return bootstrap.interval(self._draws[row, metric])

@@ -1,12 +1,13 @@
-"""A line of a report: one entry's runs, before or after re-ranking."""
+"""A line of a report: what one entry's runs scored by one method."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import mean
 
 import numpy as np
 
 from recbole_stchgat.data.ragged import Floats
+from recbole_stchgat.evaluation.ranks import FINAL, NETWORK, RULE, live
 from recbole_stchgat.experiments.entries import Entry
 from recbole_stchgat.experiments.runs import Finished
 from recbole_stchgat.settings.settings import Settings
@@ -17,11 +18,22 @@ class Row:
     entry: Entry
     family: int  # the entry's number, which its two rows share
     runs: list[Finished]
-    reranked: bool
+    method: str  # NETWORK, FINAL or RULE
     has_times: bool
+    is_live: bool = False
+
+    @property
+    def reranked(self) -> bool:
+        return self.method == FINAL
+
+    @property
+    def is_rule(self) -> bool:
+        return self.method == RULE
 
     @property
     def label(self) -> str:
+        if self.is_rule:
+            return "Best rule: " + " or ".join(sorted({run.result["rule"] for run in self.runs}))
         name = self.entry.label + self.entry.spec.model.caveat(self.has_times)
         return f"{name}, re-ranked" if self.reranked else name
 
@@ -58,11 +70,11 @@ class Row:
 
     @property
     def parameters(self) -> int:
-        return int(self.runs[0].result["parameters"])
+        return 0 if self.is_rule else int(self.runs[0].result["parameters"])
 
     @property
     def coverage(self) -> float:
-        return mean(run.ranks.coverage[self._stage] for run in self.runs)
+        return mean(run.ranks.coverage[self._ranks_name] for run in self.runs)
 
     @property
     def memory_mb(self) -> float:
@@ -82,7 +94,7 @@ class Row:
 
     def per_prefix(self, metric: str) -> Floats:
         """[seeds, prefixes]."""
-        return np.stack([run.ranks.per_prefix(self._stage, metric) for run in self.runs])
+        return np.stack([run.ranks.per_prefix(self._ranks_name, metric) for run in self.runs])
 
     def mean(self, metric: str) -> float:
         return float(self.per_prefix(metric).mean())
@@ -92,12 +104,17 @@ class Row:
         return float(self.per_prefix(metric).mean(1).std(ddof=1)) if self.runs[1:] else None
 
     @property
-    def _stage(self) -> int:
-        return -1 if self.reranked else 0
+    def _ranks_name(self) -> str:
+        return live(self.method) if self.is_live else self.method
 
 
-def rows_of(entry: Entry, family: int, runs: list[Finished], has_times: bool) -> Iterator[Row]:
-    if entry.shows_network:
-        yield Row(entry, family, runs, reranked=False, has_times=has_times)
-    if entry.spec.settings.ranking.rerank:
-        yield Row(entry, family, runs, reranked=True, has_times=has_times)
+def rows_of(finished: Sequence[tuple[Entry, list[Finished]]], has_times: bool) -> Iterator[Row]:
+    """The frozen rows: each model before and after re-ranking, and then the best rule."""
+    for family, (entry, runs) in enumerate(finished):
+        if entry.shows_network:
+            yield Row(entry, family, runs, NETWORK, has_times)
+        if entry.spec.settings.ranking.rerank:
+            yield Row(entry, family, runs, FINAL, has_times)
+    entry, runs = finished[0]
+    if RULE in runs[0].ranks.ranks:  # it draws no random numbers, so one run speaks for all
+        yield Row(entry, len(finished), runs[:1], RULE, has_times)

@@ -12,13 +12,23 @@ from recbole_stchgat.experiments.report.rows import Row
 from recbole_stchgat.settings.text import settings_text
 
 
-def all_tables(results: Results) -> list[Table]:
-    tables = [accuracy(results), significance(results), *failures(results)]
-    tables += [_breakdown(results, grouping) for grouping in results.groupings]
-    return [*tables, _cost(results), *_changed_settings(results)]
+def main_tables(results: Results) -> list[Table]:
+    modes = filter(None, [results, results.live])
+    return [table for mode in modes for table in (_accuracy(mode), _significance(mode))]
 
 
-def accuracy(results: Results) -> Table:
+def further_tables(results: Results) -> list[Table]:
+    modes = filter(None, [results, results.live])
+    breakdowns = (_breakdown(mode, grouping) for mode in modes for grouping in mode.groupings)
+    return [*failures(results), *breakdowns, _cost(results), *_changed_settings(results)]
+
+
+def _mode(results: Results) -> str:
+    """Where there are both kinds of figure, every title says which it is over."""
+    return ", live" if results.is_live else ", frozen" if results.live else ""
+
+
+def _accuracy(results: Results) -> Table:
     metrics = results.metrics
     lines = [
         [row.label, row.recipe, row.reranker, str(len(row.runs)), row.epochs]
@@ -34,7 +44,9 @@ def accuracy(results: Results) -> Table:
     note = f"In %, on {scored.prefix_count:,} prefixes of {len(scored):,} sessions."
     if any(row.runs[1:] for row in results.rows):
         note += " ± is the standard deviation over seeds."
-    note += " Epochs are those that validation chose, of the most allowed."
+    note += " Epochs are those of the final fit, of the most allowed."
+    if results.is_live:
+        note += " Each request also sees the clicks before it. No weight changes."
     if any("ours" in row.recipe for row in results.rows):
         note += (
             " Our recipe is cosine scores, a sampled softmax, learned trends over time and a "
@@ -44,7 +56,9 @@ def accuracy(results: Results) -> Table:
         note += " Published figures were not run here, and often chose their epoch on test."
     part = "Validation" if results.stage == "valid" else "Test"
     header = ["model", "recipe", "re-ranker", "seeds", "epochs", *map(metric_title, metrics)]
-    return Table(f"{part} accuracy on {results.dataset}", header, lines, note, text_columns=3)
+    return Table(
+        f"{part} accuracy on {results.dataset}{_mode(results)}", header, lines, note, text_columns=3
+    )
 
 
 def failures(results: Results) -> Iterator[Table]:
@@ -53,7 +67,7 @@ def failures(results: Results) -> Iterator[Table]:
         yield Table("Runs without a result", ["run", "reason"], lines, text_columns=2)
 
 
-def significance(results: Results) -> Table:
+def _significance(results: Results) -> Table:
     header, lines = ["model", "tested against"], []
     for metric in results.main_metrics:
         header += [f"{metric_title(metric)} interval", "gain", "p"]
@@ -70,7 +84,9 @@ def significance(results: Results) -> Table:
         "sessions and of seeds, so p is never below 0.001. With one seed, the noise of training "
         "is not counted. There is no correction for the number of tests."
     )
-    return Table("Confidence and significance", header, lines, note, text_columns=2)
+    return Table(
+        f"Confidence and significance{_mode(results)}", header, lines, note, text_columns=2
+    )
 
 
 def _breakdown(results: Results, grouping: Grouping) -> Table:
@@ -80,7 +96,10 @@ def _breakdown(results: Results, grouping: Grouping) -> Table:
         lines.append([row.label, *(" / ".join(map(_percent, m)) for m in zip(*means, strict=True))])
     shown = " / ".join(map(metric_title, results.main_metrics))
     return Table(
-        grouping.title, ["model", *grouping.names], lines, f"{shown} in %. {grouping.note}"
+        grouping.title + _mode(results),
+        ["model", *grouping.names],
+        lines,
+        f"{shown} in %. {grouping.note}",
     )
 
 
@@ -93,7 +112,7 @@ def _cost(results: Results) -> Table:
             f"{row.training_seconds:,.0f}",
             f"{row.memory_mb:,.0f}",
         ]
-        for row in results.rows
+        for row in results.models
     ]
     note = (
         f"Coverage is the share of items that are in some prefix's top {results.k}. Parameters "
@@ -105,7 +124,7 @@ def _cost(results: Results) -> Table:
 
 
 def _changed_settings(results: Results) -> Iterator[Table]:
-    rows = {row.family: row for row in reversed(results.rows)}.values()
+    rows = {row.family: row for row in reversed(results.models)}.values()
     lines = [[row.label, changes] for row in reversed(rows) if (changes := _changes(row))]
     if lines:
         yield Table("Settings that are not the defaults", ["model", "settings"], lines, "", 2)
@@ -118,7 +137,8 @@ def _changes(row: Row) -> str:
 
 def records(results: Results) -> list[dict[str, Any]]:
     """The figures in full, as fractions, with one value to a cell."""
-    found = [_record(results, row) for row in results.rows]
+    modes = filter(None, [results, results.live])
+    found = [_record(mode, row) for mode in modes for row in mode.rows]
     return found + [
         {"model": paper.model, "source": f"published: {paper.source}", **paper.figures}
         for paper in results.published
@@ -129,7 +149,7 @@ def _record(results: Results, row: Row) -> dict[str, Any]:
     reference = results.reference(row)
     record = {
         "model": row.label,
-        "source": results.stage,
+        "source": f"{results.stage}, live" if results.is_live else results.stage,
         "recipe": row.recipe,
         "reranked": row.reranker,
         "seeds": len(row.runs),
@@ -150,9 +170,9 @@ def _record(results: Results, row: Row) -> dict[str, Any]:
     return record | {
         "coverage": row.coverage,
         "parameters": row.parameters,
-        "training seconds": row.training_seconds,
-        "memory MB": row.memory_mb,
-        "settings": _changes(row),
+        "training seconds": None if row.is_rule else row.training_seconds,
+        "memory MB": None if row.is_rule else row.memory_mb,
+        "settings": "" if row.is_rule else _changes(row),
         "runs": " ".join(run.folder.name for run in row.runs),
     }
 

@@ -92,6 +92,8 @@ def _winner(best: Trial, final: Finished | Failed) -> Table:
         figures["test, network alone"] = result["test_network"]
         if result["reranked"]:
             figures["test, re-ranked"] = result["test"]
+        if result.get("test_live"):
+            figures["test, live"] = result["test_live"]
         note = f" Test was scored once, by the model in {final.folder}."
     lines = [[part, *(f"{100 * v:.2f}" for v in found.values())] for part, found in figures.items()]
     settings = settings_text(best.point)

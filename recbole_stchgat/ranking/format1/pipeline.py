@@ -47,7 +47,7 @@ class Format1Pipeline(Pipeline):
         """The head's candidates stay above all other items."""
         scores = query.scores
         if self.rerank and self.head is not None:
-            values, items, features = self._candidates(query, self.head)
+            values, items, features = self._head_inputs(query, self.head)
             judged = self.head(features).to(scores.device)
             lifted = judged - judged.amin(1, keepdim=True) + values[:, -1:] + 1e-3
             has_prefix = torch.from_numpy(query.batch.lengths > 0).to(scores.device)
@@ -58,7 +58,7 @@ class Format1Pipeline(Pipeline):
     def reasons(self, query: Query) -> dict[int, tuple[list[str], dict[str, float]]]:
         if not self.rerank or self.head is None or not query.batch.lengths[0]:
             return {}
-        _, items, features = self._candidates(query, self.head)
+        _, items, features = self._head_inputs(query, self.head)
         full, start, lifts = self.head(features), 0, {}
         for name, width in SIGNALS.items():
             group, levelled = slice(start, start := start + width), features.clone()
@@ -70,6 +70,6 @@ class Format1Pipeline(Pipeline):
             for place, item in enumerate(items[0].tolist())
         }
 
-    def _candidates(self, query: Query, head: Head) -> tuple[Tensor, Tensor, Tensor]:
+    def _head_inputs(self, query: Query, head: Head) -> tuple[Tensor, Tensor, Tensor]:
         values, items = best_scores(query.scores, head.candidates)
         return values, items, self.features(query.batch, items, values)
