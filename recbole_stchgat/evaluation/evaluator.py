@@ -25,8 +25,7 @@ from recbole_stchgat.ranking.scorer import Scorer
 Method = Callable[[Query, int, Filters], Best]
 
 
-def network_alone(query: Query, k: int, filters: Filters) -> Best:
-    return query.best_of(query.scores, k, filters)
+network_alone: Method = Query.best_alone
 
 
 @dataclass(frozen=True)
@@ -83,6 +82,6 @@ class Evaluator:
         return [frozen] if self.events is None else [frozen, LiveReplay(self.events, self.snapshot)]
 
     def _lists(self, method: Method, queries: list[Query], k: int) -> list[Best]:
-        if method is network_alone:  # which events do not change
+        if method is network_alone and not queries[-1].follows_events:
             return [method(queries[0], k, self.filters)] * len(queries)
         return [method(query, k, self.filters) for query in queries]

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from recbole_stchgat.data.ragged import Floats, Ints
 
 Metrics = dict[str, float]
@@ -30,10 +32,10 @@ class Ranks:
             for metric in self.metric_by_rank
         }
 
-    def overall(self, method: str, metric: str) -> float:
-        """The mean of the frozen figure and, if there is one, the live figure."""
+    def both_ways(self, method: str, metric: str) -> Floats:
+        """Per prefix, the mean of the frozen value and, if there is one, the live value."""
         names = self.ranks.keys() & {method, live(method)}
-        return sum(float(self.per_prefix(name, metric).mean()) for name in names) / len(names)
+        return np.mean([self.per_prefix(name, metric) for name in names], 0)
 
     def figures(self, part: str, digits: int) -> dict[str, Metrics | None]:
         """Under the keys of result.json: `test`, `test_live`, `test_network` and so on."""

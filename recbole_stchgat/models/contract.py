@@ -10,6 +10,8 @@ from torch import Tensor, device, nn
 
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
+from recbole_stchgat.data.ragged import Floats, Ints
+from recbole_stchgat.data.timeline import Timeline
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.models.layers.ops import unit
 from recbole_stchgat.settings.models import ModelSettings, RecipeUse
@@ -25,6 +27,7 @@ class SessionModel(SequentialRecommender):
     Settings: ClassVar[type[Schema]] = ModelSettings
     recipe_use: ClassVar[RecipeUse] = RecipeUse.NEVER
     learns: ClassVar[bool] = True  # False if it has no weights to train
+    follows_events: ClassVar[bool] = False  # if so, it has `live_scores`
     uses_every_weight = False  # if so, several processes need not look for unused ones
     shares_clicks = False  # if so, one pass serves the rows of a session that are batched together
     reads_sessions = True  # False if, once trained, it needs no past sessions to score
@@ -43,6 +46,13 @@ class SessionModel(SequentialRecommender):
     def with_history(self, history: History) -> Self:
         """A twin that shares these weights, and consults `history` for past sessions."""
         return self
+
+    def live_scores(self, items: Ints, past: Timeline, limits: Ints) -> Floats:
+        """[rows, `past`'s items], for prefixes that each see the clicks up to their limit.
+
+        `items` is [rows, clicks], oldest first, and may hold items from after training.
+        """
+        raise NotImplementedError
 
     def item_vectors(self) -> Tensor | None:
         """[items, d] of unit length, if the model has one vector per item."""

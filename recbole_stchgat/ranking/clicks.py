@@ -8,12 +8,14 @@ years fades nothing, and no click's time has to be stored.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from recbole_stchgat.data.compiled import compiled
-from recbole_stchgat.data.ragged import Floats, Ints
+from recbole_stchgat.data.ragged import Floats, Ints, Ragged
+from recbole_stchgat.data.timeline import Timeline
 
 # A click's weight falls by e over this many later clicks. Every click adds to the first kind of
 # count. The second leaves out those that open a session, which no recommendation led to.
@@ -85,6 +87,15 @@ class Clicks:
         # The floor keeps clear of subnormal numbers, which are slow.
         return counts * np.exp(np.maximum(fading, -30)), since_first, since_latest
 
+    @cached_property
+    def timeline(self) -> Timeline:
+        """The same clicks, grouped by session. Making it takes time in proportion to them."""
+        owners = _session_numbers(self.links[: self.count, BEFORE])
+        places = Ragged.uniform(owners[None]).places(owners.max(initial=-1) + 1)
+        return Timeline(
+            places.lookup(self.links[:, ITEM]), places.values, self.item_count(self.count)
+        )
+
     def to_arrays(self) -> dict[str, Any]:
         """The clicks in the window, and each item's counts from before it."""
         start = max(self.count - self.window, 0)
@@ -129,6 +140,15 @@ def latest_click(links: Ints, latest: Ints, item: int, horizon: int) -> int:
         skip = links[click, _SKIP]
         click = skip if skip >= horizon else links[click, EARLIER]
     return click
+
+
+@compiled
+def _session_numbers(before: Ints) -> Ints:
+    numbers, count = np.empty(len(before), np.int64), 0
+    for click in range(len(before)):
+        numbers[click] = numbers[before[click]] if before[click] >= 0 else count
+        count += before[click] < 0
+    return numbers
 
 
 @compiled

@@ -42,9 +42,7 @@ class Evidence:
     @cached_property
     def is_known(self) -> Mask:
         """Whether the network has scored each candidate."""
-        items = self.candidates.items
-        known = (items > 0) & (items < self.network.scores.shape[1])
-        return known & self.network.is_scored[:, None]
+        return self.network.knows(self.candidates.items) & self.network.is_scored[:, None]
 
     @cached_property
     def log_p(self) -> Floats:
@@ -99,7 +97,7 @@ def similar_items(evidence: Evidence) -> Columns:
         return {}
     table = torch.from_numpy(evidence.network.vectors)
     clicked = evidence.requests.items[:, :_SIMILAR_CLICKS]
-    is_read = (clicked > 0) & (clicked < len(table))
+    is_read = evidence.network.knows(clicked)
     own = torch.embedding(table, torch.from_numpy(clicked * is_read))
     others = torch.embedding(table, torch.from_numpy(evidence.candidates.items * evidence.is_known))
     cosines = (own @ others.mT).numpy() * (is_read[:, :, None] & evidence.is_known[:, None])
@@ -155,7 +153,7 @@ def context(evidence: Evidence) -> Columns:
         "last_pause": evidence.pauses[:, :1],
         "pause_before": evidence.pauses[:, 1:2],
         "confidence": evidence.log_p.max(1, keepdims=True),
-        "last_is_known": items[:, :1] < evidence.network.scores.shape[1],
+        "last_is_known": evidence.network.knows(items[:, :1]),
         "last_clicks_6000": history["clicks_6000"][:, :1],
         "last_clicks_400000": history["clicks_400000"][:, :1],
         "last_onward_clicks_400000": history["onward_clicks_400000"][:, :1],

@@ -47,7 +47,7 @@ class Pipeline:
     def observe(self, sessions: Sessions, keys: Sequence[str]) -> None:
         """Count the clicks of `sessions`. Each goes on from earlier ones with its key."""
         if self.index is None:
-            logger.warning("This model was trained with `rerank=False`, so events change nothing.")
+            logger.warning("This model ranks by its network alone, so events change nothing.")
             return
         of_click = [keys[session] for session in sessions.clicks.owners.tolist()]
         self.index.observe(of_click, sessions.items, sessions.times)
@@ -64,7 +64,7 @@ class Pipeline:
 
     def best(self, query: Query, k: int, filters: Filters) -> Best:
         if (ranking := self._candidates(query)) is None:
-            return query.best_of(query.scores, k, filters)
+            return query.best_alone(k, filters)
         best = best_candidates(query, ranking, k, filters)
         if best.scores.shape[1] == k and best.scores[:, -1].min() > -np.inf:
             return best

@@ -77,6 +77,26 @@ class Query:
         return self.network.scores()
 
     @property
+    def follows_events(self) -> bool:
+        """Whether the model's own scores change with the events that these rows see."""
+        is_live = self.requests is not None and self.requests.is_live.any()
+        return bool(is_live and self.network.scorer.model.follows_events)
+
+    def best_alone(self, k: int, filters: Filters) -> Best:
+        """The best items by the model, with no ranker."""
+        requests, model = self.requests, self.network.scorer.model
+        if requests is None or not self.follows_events:
+            return self.best_of(self.scores, k, filters)
+        items, past = requests.oldest_first(model.max_seq_length), requests.clicks.timeline
+        is_live = requests.is_live & ((items > 0) & (items < past.item_count)).any(1)
+        scores = np.full((len(items), past.item_count), -np.inf, np.float32)
+        scores[is_live] = model.live_scores(items[is_live], past, requests.horizons[is_live])
+        if not is_live.all():
+            scores[~is_live, : model.n_items] = self.scores.cpu().numpy()[~is_live]
+        scores[:, 0] = -np.inf
+        return self.best_of(torch.from_numpy(scores), k, filters)
+
+    @property
     def clicked(self) -> Ragged:
         """All of each row's items, even beyond the length that is read."""
         return Ragged.ranges(self.starts, self.stops).lookup(self.sessions.items)

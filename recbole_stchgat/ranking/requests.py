@@ -49,6 +49,12 @@ class Requests:
         """The seconds for which the counts had stood still at the last click; NaN if not known."""
         return np.maximum(self.times[:, 0] - self.newest, 0)
 
+    def oldest_first(self, limit: int) -> Ints:
+        """[rows, at most `limit`]: the latest clicks, padded at the end with 0."""
+        items = self.items[:, :limit]
+        places = np.count_nonzero(items, axis=1, keepdims=True) - 1 - np.arange(items.shape[1])
+        return np.take_along_axis(items, places, 1) * (places >= 0)
+
     def without_times(self, rows: Mask) -> Self:
         return replace(self, times=np.where(rows[:, None], np.nan, self.times))
 
@@ -60,6 +66,15 @@ class NetworkScores:
     scores: Floats  # [rows, known items], float32; column 0 is the padding, and is never read
     is_scored: Mask  # [rows]; false for a row without any known click, whose scores are not read
     vectors: Floats | None = None  # [known items, d], float32 and of unit length
+
+    def knows(self, items: Ints) -> Mask:
+        """Whether each of `items`, which are [rows, columns], has a score."""
+        columns = items * (items < self.scores.shape[1])
+        return (columns > 0) & (np.take_along_axis(self.scores, columns, 1) > -np.inf)
+
+    def forgetting(self, is_forgotten: Mask) -> Self:
+        """As if some of the items had come after training."""
+        return replace(self, scores=np.where(is_forgotten, -np.inf, self.scores))
 
 
 # Gives the network's scores for the prefixes of these numbers.

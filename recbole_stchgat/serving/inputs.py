@@ -65,7 +65,7 @@ def read_session(items: Any, times: Times | None, options: LogOptions) -> Clicks
     if len(clicks.sessions) != 1:
         raise UserError(
             f"The DataFrame holds {len(clicks.sessions):,} sessions. Give one, or use "
-"recommend_many."
+            "recommend_many."
         )
     return clicks
 

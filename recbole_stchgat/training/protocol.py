@@ -113,7 +113,7 @@ class Protocol:
     def trained(self, validation: Validation) -> TrainedModel:
         """The latest model, exactly as it will be saved."""
         scorer = Scorer(self.model, self.train).with_history(self.train.history.with_rough_times())
-        keeps_index = validation.ranker is not None
+        keeps_index = validation.ranker is not None or self.model.follows_events
         pipeline = Pipeline(scorer, self.index if keeps_index else None, validation.ranker)
         tokens = (
             self.split.vocabulary(self.train.history.source) if keeps_index else self.train.tokens

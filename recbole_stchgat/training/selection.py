@@ -50,23 +50,27 @@ def best_rule(evaluator: Evaluator) -> str:
     methods = {name: by_rule(rule) for name, rule in RULES.items()}
     ranks = evaluator.ranks(methods, "Trying rules", _ROWS_FOR_RULES)
     metric = evaluator.scorer.settings.evaluation.valid_metric
-    return max(RULES, key=lambda name: ranks.overall(name, metric))
+    return max(RULES, key=lambda name: ranks.both_ways(name, metric).mean())
 
 
 def choose_final(
     ranks: Ranks, ranker: Ranker | None, rule: Rule, settings: Settings
 ) -> tuple[Ranker | Rule | None, Ranks]:
-    """The best of the ranker, the network alone and the rule, and `ranks` with it as the final.
+    """The ranker or the rule, whichever is better, and `ranks` with it as the final.
 
-    The simpler wins a tie.
+    The network alone cannot follow events, so it is chosen only if it is clearly better still.
     """
     metric = settings.evaluation.valid_metric
     options: dict[str, Ranker | Rule | None] = {RULE: rule, NETWORK: None}
     if ranker is not None:
         options[FINAL] = ranker
     titles = {RULE: "the best rule", NETWORK: "the network alone", FINAL: "the ranker"}
-    figures = {name: ranks.overall(name, metric) for name in options}
-    best = max(figures, key=figures.__getitem__)
+    earned = {name: ranks.both_ways(name, metric) for name in options}
+    figures = {name: values.mean() for name, values in earned.items()}
+    best = FINAL if figures.get(FINAL, -1) > figures[RULE] else RULE
+    gains = earned[NETWORK] - earned[best]
+    if gains.mean() > 2 * gains.std() / len(gains) ** 0.5:
+        best = NETWORK
     listing = ", ".join(f"{titles[name]} {100 * figure:.2f}%" for name, figure in figures.items())
     logger.info("Validation %s: %s. So %s is used.", metric, listing, titles[best])
     return options[best], ranks.renamed({FINAL: best, NETWORK: NETWORK, RULE: RULE})

@@ -11,12 +11,12 @@ from tests.support import START, stchgat
 def test_one_session(trained, capsys):
     Path("deny.txt").write_text("\ufeffp12\r\n\r\n")
     options = ["-k", 3, "--deny", "deny.txt", "--explain"]
-    assert stchgat("recommend", trained[0], "--items", "p10", "gone", *options) == 0
+    assert stchgat("recommend", trained[0], "--items", "gone", "p10", *options) == 0
     out, err = capsys.readouterr()
-    expected = Recommender.load(trained[0]).recommend(["p10"], 3, deny=["p12"])
-    assert out.splitlines()[::3] == [f"{item}\t{score:.4f}" for item, score in expected]
-    assert out.count("clicks: p10 +") == out.count("signals: ") == 3
-    assert "does not know: gone" in err
+    expected = Recommender.load(trained[0]).recommend(["gone", "p10"], 3, deny=["p12"])
+    assert out.splitlines()[::4] == [f"{item}\t{score:.4f}" for item, score in expected]
+    assert out.count("clicks: p10 +") == out.count("signals: ") == out.count("sources: ") == 3
+    assert "never met 1 clicked item: gone" in err
 
 
 @pytest.mark.parametrize("file", ["out.csv", "out.parquet"])
@@ -26,7 +26,7 @@ def test_a_log_of_sessions(file, trained):
     assert stchgat(*command) == 0
     is_csv = file.endswith(".csv")
     table = pd.read_csv(file, dtype={"session": str}) if is_csv else pd.read_parquet(file)
-    popular, known = Recommender.load(trained[0]).recommend_many([[], ["p10", "p12"]], 2)
+    popular, known = Recommender.load(trained[0]).recommend_many([["gone"], ["p10", "p12"]], 2)
     assert table["session"].tolist() == ["-007"] * 2 + ["'=1+1" if is_csv else "=1+1"] * 2
     assert table["source"].tolist() == ["popular"] * 2 + ["model"] * 2
     assert table["item"].tolist() == [item for item, _ in popular + known]
@@ -42,7 +42,7 @@ def test_evaluate_scores_only_what_is_newer_than_the_model(trained, shop, capsys
 
     Path("new.csv").write_text(f"session,item,time\ns,p1,{2 * START}\ns,new,{2 * START}\n")
     assert stchgat("evaluate", trained[0], "--log", "new.csv") == 0
-    assert "1 of 1 targets are unknown" in capsys.readouterr().out
+    assert "1 of 1 targets are items that the network has not" in capsys.readouterr().out
 
 
 def test_a_model_of_dates_alone_is_not_scored_on_its_last_training_day(shop, capsys):

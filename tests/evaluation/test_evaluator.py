@@ -5,12 +5,11 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from recbole.evaluator import Collector, Evaluator
+from recbole import evaluator as stock
 
 from recbole_stchgat import UserError
 from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.evaluation.evaluator import evaluate
-from recbole_stchgat.evaluation.processes import ProcessGroup
+from recbole_stchgat.evaluation.evaluator import Evaluator, network_alone
 from recbole_stchgat.ranking.scorer import Scorer
 from recbole_stchgat.ranking.top import top_k
 from tests.support import make_dataset
@@ -18,6 +17,8 @@ from tests.support import make_dataset
 
 class Table(torch.nn.Module):
     """Looks its scores up by the prefix's first item."""
+
+    follows_events = False
 
     def __init__(self, scores, device):
         super().__init__()
@@ -34,9 +35,8 @@ def measure(scores, sessions, device="cpu", **settings):
         Sessions.from_lists([[2, 2, 1]]), len(scores[0]), device=device, **settings
     )
     rows = train.later(Sessions.from_lists(sessions), frozen_at=1)
-    return evaluate(
-        Scorer(Table(scores, device), rows), rows.prefixes, ProcessGroup(), ""
-    ), train.config
+    ranks = Evaluator(Scorer(Table(scores, device), rows), rows).ranks({"own": network_alone}, "")
+    return ranks.means("own"), rows
 
 
 def test_a_case_worked_by_hand(device):
@@ -49,8 +49,8 @@ def test_a_case_worked_by_hand(device):
         [1, 9],  # unknown, so a miss
         [9, 2],  # nothing known in the prefix: 2 is the most popular item, so rank 1
     ]
-    result, _ = measure(scores, sessions, device)
-    assert result.unknown_targets == 1
+    result, rows = measure(scores, sessions, device)
+    assert rows.unknown_targets == 1
     expected = {
         "hit@1": 2,
         "hit@3": 3,
@@ -59,17 +59,17 @@ def test_a_case_worked_by_hand(device):
         "ndcg@1": 2,
         "ndcg@3": 2 + 1 / log2(3),
     }
-    assert result.network == pytest.approx({name: n / 6 for name, n in expected.items()}, abs=2e-6)
+    assert result == pytest.approx({name: n / 6 for name, n in expected.items()}, abs=2e-6)
 
 
 def test_equal_scores_earn_nothing():
     result, _ = measure([[0] * 6] * 6, [[1, item] for item in range(1, 6)])
-    assert set(result.network.values()) == {0}
+    assert set(result.values()) == {0}
 
 
 def test_a_list_longer_than_the_catalogue_still_misses_unknown_targets():
     result, _ = measure([[0, 2, 1]] * 3, [[1, 2], [1, 7]], topk=[3, 50])
-    assert (result.network["hit@50"], result.network["mrr@50"]) == (0.5, 0.25)
+    assert (result["hit@50"], result["mrr@50"]) == (0.5, 0.25)
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
@@ -85,12 +85,12 @@ def test_without_ties_the_metrics_are_recboles_own():
     scores, targets = torch.randn(60, 60), torch.randint(1, 60, (59,))
     metrics = ["Hit", "MRR", "NDCG", "Recall", "Precision", "MAP"]
     sessions = list(enumerate(targets.tolist(), 1))
-    result, config = measure(scores, sessions, topk=[3, 20], metrics=metrics, eval_batch_size=7)
+    result, rows = measure(scores, sessions, topk=[3, 20], metrics=metrics, eval_batch_size=7)
 
-    collector, scores[:, 0] = Collector(config), -np.inf
+    collector, scores[:, 0] = stock.Collector(rows.config), -np.inf
     collector.eval_batch_collect(scores[1:], None, torch.arange(59), targets)
-    expected = Evaluator(config).evaluate(collector.get_data_struct())
-    assert result.network == pytest.approx(dict(expected), abs=2e-6)
+    expected = stock.Evaluator(rows.config).evaluate(collector.get_data_struct())
+    assert result == pytest.approx(dict(expected), abs=2e-6)
 
 
 @given(st.integers(1, 3000), st.integers(1, 40), st.sampled_from([3, 10**6]))

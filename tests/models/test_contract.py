@@ -5,8 +5,6 @@ import pytest
 import torch
 
 from recbole_stchgat import Recommender, run
-from recbole_stchgat.evaluation.evaluator import evaluate
-from recbole_stchgat.evaluation.processes import ProcessGroup
 from recbole_stchgat.storage.prepared import read_split
 from tests.support import QUICK, TAKE_RECIPE, TRAINABLE, gather_settings, shop_log, stchgat
 
@@ -30,9 +28,10 @@ def fitted(request, small_shop, tmp_path_factory):
     settings |= {"recipe": True} if recipe else {}
     output = tmp_path_factory.mktemp("model")
     result = run("small", model, config_dict=settings, output=output)
-    scorer = Recommender.load(output).scorer
+    recommender = Recommender.load(output, use_gpu=True)
+    scorer = recommender.pipeline.scorer
     test = scorer.dataset.later(read_split(small_shop / "small").test, len(scorer.dataset.history))
-    return result, scorer, test
+    return result, recommender, test
 
 
 def test_it_learns(fitted):
@@ -43,15 +42,16 @@ def test_it_learns(fitted):
         assert (result["test"]["hit@20"] > 0.7) == (result["model"] != "Pop")
 
 
-def test_it_ranks_alike_after_saving_and_loading(fitted):
-    result, scorer, test = fitted
-    again = evaluate(scorer, test.prefixes, ProcessGroup(), "")
-    assert (again.final, again.network) == (result["test"], result["test_network"])
+def test_it_ranks_alike_after_saving_and_loading(fitted, small_shop):
+    result, recommender, _ = fitted
+    again = recommender.evaluate(small_shop / "log.csv")
+    for figure in "test", "test_live", "test_network":
+        assert again[figure] == result[figure]
 
 
 def test_it_ignores_its_batch_mates(fitted):
-    _, scorer, test = fitted
+    scorer, test = fitted[1].pipeline.scorer, fitted[2]
     batch = test.batch(slice(0, 24))
-    together = scorer.network(batch)
-    alone = torch.cat([scorer.network(batch[np.array([row])]) for row in range(len(batch))])
+    together = scorer.scores(batch)
+    alone = torch.cat([scorer.scores(batch[np.array([row])]) for row in range(len(batch))])
     torch.testing.assert_close(alone, together, atol=1e-4, rtol=1e-4)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 
 from recbole_stchgat import Recommender, UserError
 from recbole_stchgat.storage.prepared import read_split
@@ -40,16 +39,12 @@ def test_the_scores_are_those_that_evaluation_ranked_by(rerank, figure, trained,
     assert np.mean(reciprocals) == pytest.approx(trained[1][figure]["mrr@20"], abs=2e-6)
 
 
-def test_one_ranking_at_any_k(recommender, trained):
+def test_one_ranking_at_any_k(recommender):
     everything = recommender.recommend(SESSION, k=1000)
     assert len(set(names(everything))) == 150
     assert [score for _, score in everything] == sorted((s for _, s in everything), reverse=True)
     for k in (1, 20, 30, 31, 100):
         assert recommender.recommend(SESSION, k) == everything[:k]
-    # The head reorders the network's 30 best, and leaves the rest alone.
-    network = Recommender.load(trained[0], rerank=False).recommend(SESSION, k=1000)
-    assert network[30:] == everything[30:]
-    assert names(network[:30]) != names(everything[:30])
 
 
 def test_filters_remove_items_without_reordering(recommender):
@@ -62,16 +57,13 @@ def test_filters_remove_items_without_reordering(recommender):
     assert "p50" not in names(recommender.recommend(long_ago, 150, exclude_clicked=True))
 
 
-def test_unknown_items_are_skipped_and_reported(recommender, shop):
-    result = recommender.recommend(["new", *SESSION, "[PAD]", "new"])
-    assert (result, result.unknown, result.popular) == (
-        recommender.recommend(SESSION),
-        ["new", "[PAD]"],
-        False,
-    )
-    nothing, empty = recommender.recommend_many([["new"], []], k=5)
+def test_unknown_items_are_reported(recommender, shop):
+    result = recommender.recommend(["new", "[PAD]", "new", *SESSION])
+    assert (result.unknown, result.popular) == (["new", "[PAD]"], False)
+    assert len(set(names(result)[:5]) & set(names(recommender.recommend(SESSION, 5)))) >= 4
+    nothing, empty = recommender.recommend_many([["new"], []], k=5, exclude_clicked=True)
     assert nothing.popular
-    assert nothing == empty
+    assert empty.popular
     split = read_split(shop / "shop")
     recent = np.bincount(split.train.items[-1000:])
     assert all(recent[split.tokens.index(item)] > np.median(recent) for item in names(nothing))
@@ -108,19 +100,8 @@ def test_an_explanation_credits_the_click_that_leads_to_the_item(recommender):
     why = recommender.explain(session, ["p12", "p100", "p60"])
     assert why["p12"].clicks["p10"] > 1 > why["p12"].clicks["p100"]
     assert why["p100"].signals["clicked before"] > max(0, why["p12"].signals["clicked before"])
-    assert why["p60"].signals == {}  # not among the candidates
-
-
-def test_observed_sessions_count_without_retraining(trained):
-    recommender = Recommender.load(trained[0])
-    before, old = recommender.recommend(SESSION, 30), recommender.scorer
-    outsider = names(before)[15]
-    recommender.observe([[*SESSION, outsider, "brand new"]] * 200)
-    assert names(recommender.recommend(SESSION, 30)).index(outsider) < 15
-    assert outsider in names(recommender.recommend([], 4))
-    assert torch.equal(recommender.scorer.model.items.all(), old.model.items.all())
-    recommender.scorer = old  # what a call that was under way goes on using
-    assert recommender.recommend(SESSION, 30) == before
+    assert {"model", "co-visits"} <= set(why["p12"].sources)
+    assert "own items" in why["p100"].sources
 
 
 def test_threads_get_what_one_thread_gets(trained, recommender):

@@ -19,7 +19,7 @@ def test_it_opens_and_recommends_as_it_did(folder):
     assert [split.train.fingerprint(), split.test.fingerprint()] == expected["fingerprints"]
     recommender = Recommender.load(folder)
     assert recommender.vocabulary.tokens == split.tokens
-    assert recommender.scorer.ranker is not None
+    assert recommender.pipeline.is_reranked
     result = recommender.recommend(expected["session"], 5)
     assert dict(result) == pytest.approx(dict(expected["recommendations"]), abs=1e-4)
-    assert read_ranks(folder / "ranks").means(-1, 6) == expected["test"]
+    assert read_ranks(folder / "ranks").means("final") == expected["test"]

@@ -10,8 +10,7 @@ import pytest
 import yaml
 
 from recbole_stchgat import Recommender, UserError, run
-from recbole_stchgat.evaluation.evaluator import evaluate
-from recbole_stchgat.evaluation.processes import ProcessGroup
+from recbole_stchgat.evaluation.evaluator import Evaluator, network_alone
 from recbole_stchgat.storage import files
 from recbole_stchgat.storage.prepared import read_split
 from recbole_stchgat.storage.ranks import read_ranks
@@ -125,11 +124,15 @@ def test_two_processes_train_together(trained, settings):
     assert (again["test"], again["prefixes"]) == (result["test"], result["prefixes"]["test"])
 
     # And the stored ranks are in the order of the prefixes.
-    scorer, split = Recommender.load("out").scorer, read_split(settings["data_path"] / "shop")
+    scorer, split = (
+        Recommender.load("out").pipeline.scorer,
+        read_split(settings["data_path"] / "shop"),
+    )
     rows = scorer.dataset.later(split.test, len(scorer.dataset.history))
-    expected = evaluate(scorer, rows.prefixes, ProcessGroup(), "").ranks
+    expected = Evaluator(scorer, rows).ranks({"network": network_alone}, "")
     stored = read_ranks(Path("out/ranks"))
-    assert (stored.ranks.tolist(), stored.coverage) == (expected.ranks.tolist(), expected.coverage)
+    assert stored.ranks["network"].tolist() == expected.ranks["network"].tolist()
+    assert stored.coverage["network"] == expected.coverage["network"]
 
 
 def test_a_finished_folder_is_replaced_only_on_request(settings):

@@ -4,18 +4,16 @@ Garg et al., "Sequence and Time Aware Neighborhood for Session-based Recommendat
 SIGIR 2019.
 """
 
-from functools import cached_property
 from typing import Annotated
 
 import numpy as np
 
-from recbole_stchgat.data.prefixes import Batch
 from recbole_stchgat.data.ragged import Floats
-from recbole_stchgat.data.sessions import DAY
+from recbole_stchgat.data.timeline import Timeline
 from recbole_stchgat.models.baselines.nearest import (
     NearestSessions,
     NearestSettings,
-    last_positions,
+    Search,
 )
 from recbole_stchgat.settings.schema import Mark, Positive
 
@@ -38,16 +36,21 @@ class STAN(NearestSessions):
     Settings = STANSettings
     settings: STANSettings
 
-    @cached_property
-    def session_weights(self) -> Floats:
-        ends = self.history.ends
-        days = 0.0 if ends is None else (ends[-1] - ends) / DAY
-        sizes = np.maximum(self.last_clicks.lengths, 1)
-        return np.exp(-days / self.settings.session_decay_days) / np.sqrt(sizes)
+    def session_weights(self, past: Timeline) -> Floats:
+        days = self._days(past)
+        return np.exp(-days / self.settings.session_decay_days) / np.sqrt(past.distinct_so_far)
 
-    def score(self, batch: Batch) -> Floats:
-        t, n = last_positions(batch), batch.lengths[:, None]
+    def score(self, search: Search) -> Floats:
+        t, n = search.last_positions, search.lengths
         weights = np.exp((t - n) / self.settings.click_decay) * (t > 0)
         weights /= np.linalg.norm(weights, axis=1, keepdims=True)
-        nearest = self.nearest(batch, weights, self.session_weights)
-        return self.vote(nearest.anchors, nearest.similarity, self.settings.neighbour_decay)
+        nearest = self.nearest(search, weights)
+        return self.vote(search, nearest.anchors, nearest.similarity, self.settings.neighbour_decay)
+
+    def _days(self, past: Timeline) -> Floats | float:
+        """Live clicks are stored without times, so they age at the pace of the training clicks."""
+        if past.days is not None:
+            return past.days
+        if self.past.days is None:
+            return 0.0
+        return (len(past.arrivals) - past.arrivals) * self.past.days[0] / len(self.past.days)

@@ -7,12 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from recbole_stchgat.data.prefixes import Batch
 from recbole_stchgat.data.ragged import Floats
 from recbole_stchgat.models.baselines.nearest import (
     NearestSessions,
     NearestSettings,
-    last_positions,
+    Search,
 )
 from recbole_stchgat.settings.schema import Weight
 
@@ -35,12 +34,15 @@ class VSKNN(NearestSessions):
     Settings = VSKNNSettings
     settings: VSKNNSettings
 
-    def score(self, batch: Batch) -> Floats:
-        settings, t, n = self.settings, last_positions(batch), batch.lengths[:, None]
+    def score(self, search: Search) -> Floats:
+        settings, t, n = self.settings, search.last_positions, search.lengths
         is_quadratic = settings.click_weights == "quadratic"
         weights = (t / n) ** 2 if is_quadratic else (t > 0) / np.log10(n - t + 1.7)
         weights /= np.count_nonzero(t, axis=1, keepdims=True)
-        nearest = self.nearest(batch, weights, np.ones(len(self.history)))
+        nearest = self.nearest(search, weights)
         votes = nearest.similarity / (1.0 + nearest.steps_back) ** settings.decay_power
         rarity = np.log(len(self.dataset.sessions) / np.maximum(self.counts, 1)).clip(0)
-        return self.vote(nearest.anchors, votes) * (1 + settings.rarity_weight * rarity)
+        # An item from after training counts as that of an average click.
+        usual = np.average(rarity, weights=self.counts)
+        rarity = np.pad(rarity, (0, search.past.item_count - len(rarity)), constant_values=usual)
+        return self.vote(search, nearest.anchors, votes) * (1 + settings.rarity_weight * rarity)
