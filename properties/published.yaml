@@ -33,7 +33,7 @@ Yoochoose 1/4:
   figures:
     - [STC-HGAT, 72.62, 31.19, its paper]
 
-Tmall:
+Tmall:                       # The standard split.
   prefixes: [351268, 25898]
   figures:
     - [RESTC, 42.47, 18.52, not verified]

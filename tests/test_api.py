@@ -75,7 +75,8 @@ def test_a_saved_model_holds_no_exact_time_and_no_session_id(fitted):
     fitted.save("out")
     arrays = load_file("out/model/model.safetensors")
     numbers = np.concatenate([array.ravel().astype(float) for array in arrays.values()])
-    assert set(numbers) & {*LOG["timestamp"], 1_750_000_007} <= {LOG["timestamp"].max()}
+    exact = {time for time in numbers[abs(numbers - 1.75e9) < 1e8] if time % 60}
+    assert exact == {LOG["timestamp"].max()}  # the end of training, which `evaluate` needs
     assert not any(b"visitor-17" in path.read_bytes() for path in Path("out/model").iterdir())
     assert "s499" not in json.loads(Path("out/model/model.json").read_text())["items"]
 

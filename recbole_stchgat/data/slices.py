@@ -8,7 +8,7 @@ from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.errors import UserError
 
 # A slice of a small log grows towards this many prefixes, but to no more than the given share.
-_ENOUGH_PREFIXES, _SMALL_LOG_SHARE = 5000, 0.1
+_SMALL_VALID, _SMALL_RANKER = (5000, 0.1), (5000, 0.1)
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,13 @@ def slice_training(train: Sessions, valid_share: float, ranker_share: float) -> 
     prefixes_before = train.offsets - np.arange(len(train) + 1)
     total = train.prefix_count
 
-    def start(stop: int, share: float) -> int:
-        wanted = max(share * total, min(_ENOUGH_PREFIXES, _SMALL_LOG_SHARE * total))
+    def start(stop: int, share: float, enough: int, most: float) -> int:
+        wanted = max(share * total, min(enough, most * total))
         first = np.searchsorted(prefixes_before, prefixes_before[stop] - wanted, side="right") - 1
         return max(1, int(first))
 
-    valid = start(len(train), valid_share)
-    ranker = start(valid, ranker_share) if ranker_share else valid
+    valid = start(len(train), valid_share, *_SMALL_VALID)
+    ranker = start(valid, ranker_share, *_SMALL_RANKER) if ranker_share else valid
     return Slices(
         train.between(0, ranker), train.between(ranker, valid), train.between(valid, len(train))
     )

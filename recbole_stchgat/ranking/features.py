@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from recbole_stchgat.data.compiled import compiled
+from recbole_stchgat.data.compiled import compiled, vectorised
 from recbole_stchgat.data.ragged import Floats, Ints, Mask
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.ranking.clicks import LIFETIMES, ONWARD_LIFETIMES
@@ -28,6 +28,7 @@ _SIMILAR_CLICKS = 10
 _VOTE_SCALES = np.array(list(VOTES.values()), np.float32)[:, None, None]
 _COUNTS = [f"clicks_{lifetime}" for lifetime in LIFETIMES]
 _COUNTS += [f"onward_clicks_{lifetime}" for lifetime in ONWARD_LIFETIMES]
+_COSINES = ("last", "second_last", "third_last", "most", "mean", "recent_mean", "covisits")
 _OWN = ("clicks", "is_last", "is_second_last", "is_third_last", "is_first", "closeness", "dwell")
 
 
@@ -95,25 +96,14 @@ def similar_items(evidence: Evidence) -> Columns:
     """Cosines between the network's vectors of the candidate and of the session's items."""
     if evidence.network.vectors is None:
         return {}
-    table = torch.from_numpy(evidence.network.vectors)
     clicked = evidence.requests.items[:, :_SIMILAR_CLICKS]
-    is_read = evidence.network.knows(clicked)
-    own = torch.embedding(table, torch.from_numpy(clicked * is_read))
-    others = torch.embedding(table, torch.from_numpy(evidence.candidates.items * evidence.is_known))
-    cosines = (own @ others.mT).numpy() * (is_read[:, :, None] & evidence.is_known[:, None])
-
-    # The co-visits' centre gives a vector even to a session of items that the network never met.
-    shares = _shares(np.expm1(evidence.votes["nearby"]) * evidence.is_known)
-    centre = torch.from_numpy(shares) @ others
-    return {
-        "last": cosines[:, 0],
-        "second_last": cosines[:, 1],
-        "third_last": cosines[:, 2],
-        "most": cosines.max(1),
-        "mean": (_shares(is_read) @ cosines)[:, 0],
-        "recent_mean": (_shares(is_read / np.arange(1, _SIMILAR_CLICKS + 1)) @ cosines)[:, 0],
-        "covisits": (centre @ others.mT).numpy()[:, 0] * evidence.is_known,
-    }
+    cosines = _cosines(
+        evidence.network.vectors,
+        clicked * evidence.network.knows(clicked),
+        evidence.candidates.items * evidence.is_known,
+        np.expm1(evidence.votes["nearby"]),
+    )
+    return dict(zip(_COSINES, cosines, strict=True))
 
 
 def popularity(evidence: Evidence) -> Columns:
@@ -159,7 +149,8 @@ def context(evidence: Evidence) -> Columns:
         "last_onward_clicks_400000": history["onward_clicks_400000"][:, :1],
         "model_on_own": p.sum(1, keepdims=True, where=own > 0),
         "model_on_last": p.sum(1, keepdims=True, where=own == 1),
-        "covisits_on_own": _shares(later)[:, 0].sum(1, keepdims=True, where=own > 0),
+        "covisits_on_own": later.sum(1, keepdims=True, where=own > 0)
+        / (later.sum(1, keepdims=True) + 1e-6),
         "best_after_last": evidence.votes["after_last"].max(1, keepdims=True),
         "best_just_now": evidence.votes["later_just_now"].max(1, keepdims=True),
         "is_live": requests.is_live[:, None],
@@ -204,9 +195,44 @@ def describe(evidence: Evidence, names: Sequence[str] | None = None) -> tuple[li
     return names, features
 
 
-def _shares(weights: Any) -> Floats:
-    """[rows, n] to [rows, 1, n] that sum to 1, for a weighted mean as a matrix product."""
-    return (weights / (weights.sum(1, keepdims=True) + 1e-6)).astype(np.float32)[:, None]
+@vectorised
+def _cosines(vectors: Floats, clicked: Ints, candidates: Ints, votes: Floats) -> Floats:
+    """[`_COSINES`, rows, candidates]. Item 0 is one without a vector."""
+    rows, width = candidates.shape
+    found = np.zeros((len(_COSINES), rows, width), np.float32)
+    # The centre of the co-visits gives a vector even to a session of items that are all new.
+    centre = np.empty(vectors.shape[1], np.float32)
+    for row in range(rows):
+        backs, total = np.flatnonzero(clicked[row]), np.float32(1e-6)
+        nearness = (1 / (1 + backs)).sum()
+        centre[:] = 0
+        for column in range(width):
+            if candidates[row, column] and votes[row, column]:
+                vector, vote = vectors[candidates[row, column]], votes[row, column]
+                total += vote
+                for place in range(len(centre)):
+                    centre[place] += vote * vector[place]
+        for column in range(width):
+            if not candidates[row, column]:
+                continue
+            vector, cell = vectors[candidates[row, column]], found[:, row, column]
+            for back in backs:
+                cosine = _dot(vector, vectors[clicked[row, back]])
+                if back < 3:
+                    cell[back] = cosine
+                cell[3] = max(cell[3], cosine)
+                cell[4] += cosine / len(backs)
+                cell[5] += cosine / ((1 + back) * nearness)
+            cell[6] = _dot(vector, centre) / total
+    return found
+
+
+@vectorised
+def _dot(first: Floats, second: Floats) -> float:
+    total = np.float32(0)
+    for place in range(len(first)):
+        total += first[place] * second[place]
+    return total  # type: ignore[return-value]
 
 
 @compiled

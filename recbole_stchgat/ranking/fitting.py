@@ -14,14 +14,16 @@ from recbole_stchgat.ranking.features import Evidence, describe
 from recbole_stchgat.ranking.index import ClickIndex
 from recbole_stchgat.ranking.ranker import ABSENT, Ranker
 from recbole_stchgat.ranking.replay import FrozenReplay, LiveReplay
-from recbole_stchgat.ranking.requests import Network, Requests
+from recbole_stchgat.ranking.requests import Network, NetworkScores, Requests
 from recbole_stchgat.ranking.sources import QUOTAS, Candidates
 
 MAX_PREFIXES = 40_000
 _PREFIXES_AT_ONCE = 128
 # Of each row's candidates, the target and a sample of the others.
 _SAMPLED = 32
-_UNTIMED_SHARE = 0.2
+_UNTIMED_SHARE, _LIVE_SHARE_WITHOUT_TIMES = 0.2, 0.25
+# In some live batches the network forgets some items, so that new ones are met in any log.
+_FORGETFUL_BATCHES, _FORGOTTEN_ITEMS = 0.25, 0.5
 _BATCH, _PASSES, _RATE, _DECAY = 128, 5, 0.01, 0.1
 
 
@@ -41,18 +43,6 @@ class Examples:
         return cls(parts[0].names, parts[0].quotas, features, log_weights)
 
 
-def fit_ranker(
-    past: Sessions, sessions: Sessions, network: Network, seed: int = 0
-) -> Ranker | None:
-    """Learn to rank the targets of `sessions`, with a network that has learned only `past`.
-
-    `network` is asked for prefixes of `sessions`, numbered as in a replay. The result is None if
-    no target is ever a candidate.
-    """
-    examples = collect_examples(past, sessions, network, seed)
-    return learn(examples, seed) if examples else None
-
-
 def collect_examples(
     past: Sessions,
     sessions: Sessions,
@@ -60,16 +50,20 @@ def collect_examples(
     seed: int = 0,
     quotas: Mapping[str, int] = QUOTAS,
 ) -> Examples | None:
-    """Each prefix is met twice, frozen and live, so that one ranker is right both ways."""
+    """The prefixes of `sessions`, which follow `past`. None if no target is ever a candidate.
+
+    `network` has not learned from them, and is asked for them by their numbers in a replay. Each
+    is met frozen and most live too, so that one ranker is right both ways.
+    """
     random = np.random.default_rng(seed)
     frozen = FrozenReplay(sessions, ClickIndex.of(past).snapshot)
     live = LiveReplay(sessions, past)
     chosen = np.sort(random.permutation(len(frozen))[:MAX_PREFIXES])
     names, features, log_weights = None, [], []
-    for start in range(0, len(chosen), _PREFIXES_AT_ONCE):
-        rows = chosen[start : start + _PREFIXES_AT_ONCE]
-        scores = network(rows)
-        for requests in _views(frozen, live, rows, random):
+    size = int(np.clip(len(chosen) // 30, 16, _PREFIXES_AT_ONCE))
+    for start in range(0, len(chosen), size):
+        rows = chosen[start : start + size]
+        for requests, scores in _views(frozen, live, rows, network(rows), random):
             candidates = Candidates.proposed(requests, scores, quotas)
             names, described = describe(Evidence(requests, scores, candidates), names)
             useful, columns, weights = _sample(candidates, frozen.targets[rows], random)
@@ -82,17 +76,26 @@ def collect_examples(
 
 
 def _views(
-    frozen: FrozenReplay, live: LiveReplay, rows: Ints, random: np.random.Generator
-) -> Iterator[Requests]:
+    frozen: FrozenReplay,
+    live: LiveReplay,
+    rows: Ints,
+    scores: NetworkScores,
+    random: np.random.Generator,
+) -> Iterator[tuple[Requests, NetworkScores]]:
     """The states in which a server may find its index, for requests with times and without."""
+    yield frozen.requests(rows).without_times(random.random(len(rows)) < _UNTIMED_SHARE), scores
+    if not live.sessions.has_times and random.random() > _LIVE_SHARE_WITHOUT_TIMES:
+        return
     visible = live.visible[rows]
     # Events may come in batches, or the request's own last click may have come in already.
     delays = np.maximum(visible - live.frozen_at, 1) ** random.random(len(rows))
     late = np.maximum(visible - delays.astype(np.int64), live.visible.min())
     kinds = random.choice(3, len(rows), p=[0.5, 0.25, 0.25])
     visible = np.choose(kinds, [visible, late, live.through_last_click[rows]])
-    for requests in frozen.requests(rows), live.requests(rows, visible):
-        yield requests.without_times(random.random(len(rows)) < _UNTIMED_SHARE)
+    requests = live.requests(rows, visible).without_times(random.random(len(rows)) < _UNTIMED_SHARE)
+    if random.random() < _FORGETFUL_BATCHES:
+        scores = scores.forgetting(random.random(scores.scores.shape[1:]) < _FORGOTTEN_ITEMS)
+    yield requests, scores
 
 
 def _sample(

@@ -45,6 +45,7 @@ class NetworkPass:
     def __init__(self, scorer: Scorer, batch: Batch) -> None:
         self.scorer, self.batch = scorer, batch
         self._scores: Tensor | None = None
+        self._for_ranker: NetworkScores | None = None
 
     def scores(self) -> Tensor:
         # Not a `cached_property`, whose lock in Python 3.11 would let one thread score at a time.
@@ -53,8 +54,10 @@ class NetworkPass:
         return self._scores
 
     def for_ranker(self) -> NetworkScores:
-        scores = self.scores().cpu().numpy()
-        return NetworkScores(scores, self.batch.lengths > 0, self.scorer.item_vectors)
+        if self._for_ranker is None:
+            scores, vectors = self.scores().cpu().numpy(), self.scorer.item_vectors
+            self._for_ranker = NetworkScores(scores, self.batch.lengths > 0, vectors)
+        return self._for_ranker
 
 
 @dataclass(frozen=True)

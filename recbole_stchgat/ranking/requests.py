@@ -1,13 +1,14 @@
 """What a ranking is made from: the sessions so far, their view of the index, and the network's."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from recbole_stchgat.data.ragged import Floats, Ints, Mask
 from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.ranking.best import best_columns
 from recbole_stchgat.ranking.clicks import Clicks
 from recbole_stchgat.ranking.index import Snapshot
 
@@ -66,6 +67,14 @@ class NetworkScores:
     scores: Floats  # [rows, known items], float32; column 0 is the padding, and is never read
     is_scored: Mask  # [rows]; false for a row without any known click, whose scores are not read
     vectors: Floats | None = None  # [known items, d], float32 and of unit length
+    _best: dict[int, Ints] = field(default_factory=dict, init=False)
+
+    def best(self, count: int) -> Ints:
+        """[rows, count], padded with 0. Frozen and live requests share it."""
+        if count not in self._best:
+            scores = np.ascontiguousarray(self.scores, np.float32)
+            self._best[count] = best_columns(scores, self.is_scored, count)
+        return self._best[count]
 
     def knows(self, items: Ints) -> Mask:
         """Whether each of `items`, which are [rows, columns], has a score."""

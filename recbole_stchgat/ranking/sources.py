@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from recbole_stchgat.data.compiled import compiled
-from recbole_stchgat.data.ragged import Floats, Ints, Mask
-from recbole_stchgat.ranking.best import insert, take_best
+from recbole_stchgat.data.ragged import Floats, Ints
+from recbole_stchgat.ranking.best import take_best
 from recbole_stchgat.ranking.clicks import ITEM
 from recbole_stchgat.ranking.covisits import CLICKS, most_covisited
 from recbole_stchgat.ranking.requests import NetworkScores, Requests
@@ -22,7 +22,7 @@ _POPULAR_CLICKS, _TWO_STEP_DEPTH = 3000, 30
 def network_best(requests: Requests, network: NetworkScores | None, count: int) -> Ints:
     if network is None:
         return np.zeros((len(requests), count), np.int64)
-    return _best_scored(np.ascontiguousarray(network.scores, np.float32), network.is_scored, count)
+    return network.best(count)
 
 
 def own_items(requests: Requests, network: NetworkScores | None, count: int) -> Ints:
@@ -129,22 +129,6 @@ def _union(lists: Ints, stops: Ints, item_count: int) -> tuple[Ints, Ints, int]:
             column_of[items[row, column]] = 0
         widest = max(widest, width)
     return items, ranks, widest
-
-
-@compiled
-def _best_scored(scores: Floats, is_scored: Mask, count: int) -> Ints:
-    best = np.zeros((len(scores), count), np.int64)
-    merits = np.zeros(count, np.float32)
-    for row in range(len(scores)):
-        if not is_scored[row]:
-            continue
-        merits[:] = -np.inf
-        bar = merits[-1]
-        for item in range(1, scores.shape[1]):
-            if scores[row, item] > bar:
-                insert(best[row], merits, item, scores[row, item])
-                bar = merits[-1]
-    return best
 
 
 @compiled

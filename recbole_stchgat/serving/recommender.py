@@ -137,7 +137,7 @@ class Recommender:
 
         Returns:
             A list of `Recommendations`. For a log, they come in the order in which the sessions
-            ended, and each has its `session`.
+            ended (without times, that of the log), and each has its `session`.
 
         Example::
 

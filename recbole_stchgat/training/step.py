@@ -45,9 +45,9 @@ class TrainingStep:
         weights = list(model.parameters())
         if isinstance(model, NextClickModel) and (rate := model.recipe.item_learning_rate):
             table = model.items.embedding
-            # The full softmax, clipping and NCCL need dense gradients; a GPU hardly notices them.
+            # The full softmax, clipping and NCCL need dense gradients.
             is_dense = model.reads_whole_table or not model.sampler or self.clip
-            table.sparse = not is_dense and self.device.type == "cpu"
+            table.sparse = not is_dense and (self.device.type == "cpu" or group.size == 1)
             weights = [weight for weight in weights if weight is not table.weight]
             self.optimisers.append(RowwiseRMSprop(table.weight, rate))
         options = {"lr": settings.learning_rate, "weight_decay": settings.weight_decay}

@@ -40,7 +40,7 @@ def test_a_users_log_is_cut_first_and_counted_in_training_only(capsys):
     # r has four clicks, but only one of them in training. Test keeps every click all the same.
     assert (train, test) == (["ab", "ba"], ["rs", "rrab", "na"])
     assert split.vocabulary(split.train) == ["[PAD]", "a", "b"]
-    assert "5 prefixes; 2 targets are unknown" in capsys.readouterr().out
+    assert "5 prefixes; 2 targets are items that training lacks" in capsys.readouterr().out
 
 
 def test_a_session_that_ends_on_the_cut_is_not_lost():

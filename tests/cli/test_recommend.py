@@ -21,7 +21,7 @@ def test_one_session(trained, capsys):
 
 @pytest.mark.parametrize("file", ["out.csv", "out.parquet"])
 def test_a_log_of_sessions(file, trained):
-    Path("log.csv").write_text("session;item\n=1+1;p10\n-007;gone\n=1+1;p12\n")
+    Path("log.csv").write_text("session;item\n-007;gone\n=1+1;p10\n=1+1;p12\n")
     command = ["recommend", trained[0], "--sessions", "log.csv", "-k", 2, "--output", file]
     assert stchgat(*command) == 0
     is_csv = file.endswith(".csv")
@@ -40,7 +40,7 @@ def test_evaluate_scores_only_what_is_newer_than_the_model(trained, shop, capsys
     assert json.loads(out)["test"] == trained[1]["test"]
     assert "Left out" in err
 
-    Path("new.csv").write_text(f"session,item,time\ns,p1,{2 * START}\ns,new,{2 * START}\n")
+    Path("new.csv").write_text(f"session,item,time\ns,p1,{START + 9e6}\ns,new,{START + 9e6}\n")
     assert stchgat("evaluate", trained[0], "--log", "new.csv") == 0
     assert "1 of 1 targets are items that the network has not" in capsys.readouterr().out
 

@@ -30,7 +30,8 @@ def test_it_reports_variants_and_a_sweep(shop):
     given = flags(QUICK | {"data_path": shop, "epochs": 1, "threads": 1})
     sweep = ["--sweep", "eras=0,6", "--stage", "valid", "--jobs", 2]
     assert stchgat("ablate", "--dataset", "shop", "--output", "out", *given, *sweep) == 0
-    table = records(Path("out/ablation.csv"))
+    *table, rule = (row for row in records(Path("out/ablation.csv")) if row["source"] == "valid")
+    assert rule["model"].startswith("Best rule")
     assert [row["model"] for row in table[-2:]] == ["STCHGAT, re-ranked", "eras = 0"]
     assert [row["tested against"] for row in table] == [""] + ["STCHGAT"] * 7
     assert len({row["ndcg@20"] for row in table}) == 8

@@ -59,16 +59,21 @@ def test_the_table_holds_the_runs_own_figures(compared):
         ["STAMP+recipe", "ours", "no", "1"],
         ["STAN", "untrained", "no", "1"],
         ["Pop", "untrained", "no", "1"],
-    ]
+        ["Best rule: co-visits, without repeats", "untrained", "no", "1"],
+    ] * 2
+    assert [row["source"] for row in table] == ["test"] * 6 + ["test, live"] * 6
+    assert {row["tested against"] for row in table} == {"", "STCHGAT, re-ranked"}
     for row in table:
         runs = [json.loads(results(folder)[name]) for name in row["runs"].split()]
         figure = "test_network" if row["reranked"] == "no" else "test"
+        figure = "test_rule" if row["model"].startswith("Best rule") else figure
+        figure += "_live" * row["source"].endswith("live")
         values = [run[figure]["mrr@20"] for run in runs]
         assert float(row["mrr@20"]) == pytest.approx(statistics.mean(values), abs=2e-6)
         assert float(row["mrr@20 low"]) < float(row["mrr@20"]) < float(row["mrr@20 high"])
         if values[1:]:
             assert float(row["mrr@20 sd"]) == pytest.approx(statistics.stdev(values), abs=2e-6)
-    pop = table[-1]
+    pop = table[4]
     assert (float(pop["coverage"]), float(pop["hit@20 p"])) == pytest.approx(
         (20 / 150, 0.001), abs=1e-5
     )
@@ -79,7 +84,7 @@ def test_the_page_stands_alone_and_names_stay_text(compared):
     page = (folder / "comparison.html").read_text()
     assert "<b>" not in page and "=shop_&lt;b&gt;$x^$ &amp; co" in page
     assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
-    assert page.count("<img") == len(list(folder.glob("comparison-figures/*.pdf"))) == 6
+    assert page.count("<img") == len(list(folder.glob("comparison-figures/*.pdf"))) == 7
     assert r"shop\_\textless{}b" in (folder / "comparison.tex").read_text()
     assert r"\<b\>" in (folder / "comparison.md").read_text()
 
@@ -101,7 +106,7 @@ def test_failing_models_do_not_lose_the_others(shop, capsys):
     assert stchgat("compare", "--models", models, *given) == 1
     printed = capsys.readouterr().out
     assert "RuntimeError: a fault of its own" in printed and "process was killed" in printed
-    assert [row["source"] for row in records(Path("out/comparison.csv"))] == ["valid"]
+    assert records(Path("out/comparison.csv"))[0]["model"] == "Pop"
 
 
 @pytest.mark.parametrize("edited", ["edited.py", "sizes.py", "lab/layers.py", "lab/late.py"])

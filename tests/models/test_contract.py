@@ -1,6 +1,7 @@
 """What every model that can be named must do."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -43,8 +44,10 @@ def test_it_learns(fitted):
 
 
 def test_it_ranks_alike_after_saving_and_loading(fitted, small_shop):
-    result, recommender, _ = fitted
-    again = recommender.evaluate(small_shop / "log.csv")
+    result, recommender, test = fitted
+    log = pd.read_csv(small_shop / "log.csv")
+    ends = log.groupby("session_id")["timestamp"].transform("max")
+    again = recommender.evaluate(log[ends >= test.sessions.ends[0]])
     for figure in "test", "test_live", "test_network":
         assert again[figure] == result[figure]
 

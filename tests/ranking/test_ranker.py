@@ -8,7 +8,7 @@ from safetensors.numpy import load, save
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.ranking import features, sources
-from recbole_stchgat.ranking.fitting import fit_ranker
+from recbole_stchgat.ranking.fitting import collect_examples, learn
 from recbole_stchgat.ranking.index import ClickIndex
 from recbole_stchgat.ranking.ranker import Ranker
 from recbole_stchgat.ranking.replay import FrozenReplay, LiveReplay
@@ -18,6 +18,11 @@ from tests.ranking.logs import clueless_network, cut, random_log, random_ranker,
 NETWORK = clueless_network(30)
 REQUESTS = Requests.after(random_log(5, 40, seed=1), ClickIndex.of(random_log(99, 40)).snapshot)
 SCORES = NETWORK(range(5))
+
+
+def fit_ranker(past, sessions, network, seed=0):
+    examples = collect_examples(past, sessions, network, seed)
+    return examples and learn(examples, seed)
 
 
 def hit_rates(log, known, depth):
