@@ -8,7 +8,9 @@ from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.errors import UserError
 
 # A slice of a small log grows towards this many prefixes, but to no more than the given share.
-_SMALL_VALID, _SMALL_RANKER = (5000, 0.1), (5000, 0.1)
+_USUAL_GROWTH = 5000, 0.1
+# The ranker gains from more, and a network that will learn again from them all can spare them.
+_GROWTH_BEFORE_REFIT = 20_000, 0.3
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,9 @@ class Slices:
         return self.network.followed_by(self.ranker)
 
 
-def slice_training(train: Sessions, valid_share: float, ranker_share: float) -> Slices:
+def slice_training(
+    train: Sessions, valid_share: float, ranker_share: float, refit: bool = False
+) -> Slices:
     """Shares are of the prefixes, rounded up to whole sessions."""
     if len(train) < 2:
         raise UserError("Training needs two sessions or more, one of them for validation.")
@@ -36,8 +40,9 @@ def slice_training(train: Sessions, valid_share: float, ranker_share: float) -> 
         first = np.searchsorted(prefixes_before, prefixes_before[stop] - wanted, side="right") - 1
         return max(1, int(first))
 
-    valid = start(len(train), valid_share, *_SMALL_VALID)
-    ranker = start(valid, ranker_share, *_SMALL_RANKER) if ranker_share else valid
+    valid = start(len(train), valid_share, *_USUAL_GROWTH)
+    growth = _GROWTH_BEFORE_REFIT if refit else _USUAL_GROWTH
+    ranker = start(valid, ranker_share, *growth) if ranker_share else valid
     return Slices(
         train.between(0, ranker), train.between(ranker, valid), train.between(valid, len(train))
     )

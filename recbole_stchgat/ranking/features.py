@@ -29,7 +29,17 @@ _VOTE_SCALES = np.array(list(VOTES.values()), np.float32)[:, None, None]
 _COUNTS = [f"clicks_{lifetime}" for lifetime in LIFETIMES]
 _COUNTS += [f"onward_clicks_{lifetime}" for lifetime in ONWARD_LIFETIMES]
 _COSINES = ("last", "second_last", "third_last", "most", "mean", "recent_mean", "covisits")
-_OWN = ("clicks", "is_last", "is_second_last", "is_third_last", "is_first", "closeness", "dwell")
+_OWN = (
+    "clicks",
+    "is_last",
+    "is_second_last",
+    "is_third_last",
+    "is_first",
+    "closeness",
+    "dwell",
+    "followed_last",
+    "preceded_last",
+)
 
 
 @dataclass(frozen=True)
@@ -62,7 +72,13 @@ class Evidence:
         counts, *ages = requests.clicks.of_items(items, requests.horizons)
         since_first, since_latest = np.log(np.array(ages, np.float32) + 30)
         columns = dict(zip(_COUNTS, np.log(counts + 0.1), strict=True))
-        return columns | {"since_first": since_first, "since_latest": since_latest}
+        # Items that first appeared together were often published or first browsed together.
+        first_gap = np.log1p(np.abs(ages[0] - ages[0][:, :1]), dtype=np.float32)
+        return columns | {
+            "since_first": since_first,
+            "since_latest": since_latest,
+            "first_gap": first_gap,
+        }
 
     @cached_property
     def votes(self) -> Columns:
@@ -254,5 +270,7 @@ def _own(items: Ints, pauses: Floats, candidates: Ints) -> Floats:
                     cell[5] += 1 / (1 + back)
                     if back:
                         cell[6] = max(cell[6], pauses[row, back - 1])
+                    cell[7] += back + 1 < length and items[row, back + 1] == items[row, 0]
+                    cell[8] += back > 1 and items[row, back - 1] == items[row, 0]
                     break
     return own

@@ -76,7 +76,7 @@ class Candidates:
     def proposed(
         cls, requests: Requests, network: NetworkScores | None, quotas: Mapping[str, int]
     ) -> Self:
-        lists = [SOURCES[name](requests, network, count) for name, count in quotas.items()]
+        lists = [SOURCES[name](requests, network, max(count, 1)) for name, count in quotas.items()]
         stops = np.cumsum([items.shape[1] for items in lists])
         joined = np.concatenate(lists, 1)
         items, ranks, width = _union(joined, stops, joined.max(initial=0) + 1)

@@ -68,7 +68,10 @@ class Protocol:
         self.checkpoints, self.fit_topics = checkpoints, fit_topics
         ranking = self.settings.ranking
         ranker_share = ranking.rerank_share if ranking.rerank else 0
-        self.slices = slice_training(split.train, self.settings.protocol.valid_share, ranker_share)
+        protocol = self.settings.protocol
+        self.slices = slice_training(
+            split.train, protocol.valid_share, ranker_share, protocol.refit
+        )
         self.seconds: dict[str, float] = defaultdict(float)
         self.epoch_seconds: list[float] = []
 

@@ -135,7 +135,7 @@ def test_each_slice_is_scored_from_what_came_before_it(split, tmp_path, monkeypa
     )
     run_on(split, "whole", tmp_path)
 
-    slices = slice_training(split.train, 0.05, 0.05)
+    slices = slice_training(split.train, 0.05, 0.05, refit=True)
     expected = [(slices.network, slices.ranker), (slices.before_valid, slices.valid)]
     assert [(past.fingerprint(), later.fingerprint()) for past, later, *_ in fitted] == [
         (past.fingerprint(), later.fingerprint()) for past, later in expected
