@@ -6,28 +6,30 @@ from functools import partial
 import numpy as np
 from generated import as_split, generated_sessions
 from harness import Figures, main, timed
-from recbole_stchgat.evaluation.frozen import evaluate
-from recbole_stchgat.ranking.history.ranker import Ranker
 from steps import time_epoch, training_set, untrained
 
 from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.evaluation.processes import ProcessGroup
-from recbole_stchgat.models.hardware import peak_rss_mb
+from recbole_stchgat.evaluation.evaluator import Evaluator
+from recbole_stchgat.models.memory import peak_rss_mb
+from recbole_stchgat.ranking.index import ClickIndex
+from recbole_stchgat.ranking.pipeline import Pipeline
 from recbole_stchgat.ranking.scorer import Scorer
+from recbole_stchgat.training.selection import RankerFit
 
 SMALL, LARGE, ITEMS = 720_000, 5_900_000, 43_000
 
 
 def measure(sessions: Sessions) -> Figures:
-    """Training is timed over one life of the session table, so one rebuild is counted."""
     split = as_split(sessions)
-    dataset = training_set(split)
-    steps = len(dataset) // dataset.config["train_batch_size"] // dataset.config["table_refreshes"]
-    figures = time_epoch(dataset, steps)
+    dataset = training_set(split, topic_sessions=2000)
+    figures = time_epoch(dataset, steps=100)
 
     rows = dataset.later(split.test, len(dataset.history))
-    scorer = Scorer(untrained(dataset), rows, Ranker(dataset.config["rerank_candidates"]))
-    seconds = timed(lambda: evaluate(scorer, rows.prefixes, ProcessGroup(), ""))
+    model, index = untrained(dataset), ClickIndex.of(split.train)
+    ranker = RankerFit(model, dataset).after(split.train, split.test.between(0, 20))
+    pipeline = Pipeline(Scorer(model, rows), index, ranker)
+    evaluator = Evaluator(pipeline.scorer, rows, index.snapshot)
+    seconds = timed(lambda: evaluator.ranks({"final": pipeline.best}, ""))
     return figures | {"evaluated_per_s": len(rows) / seconds, "peak_rss_mb": peak_rss_mb()}
 
 

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from argparse import ArgumentParser
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter
@@ -52,6 +53,7 @@ def main(
     script = Path(sys.argv[0]).resolve()
     parser = ArgumentParser(description=sys.modules["__main__"].__doc__)
     parser.add_argument("--threads", type=int, default=1, help="for every side alike")
+    parser.add_argument("--jobs", type=int, default=1, help="measurements at once")
     parser.add_argument(
         "--only", nargs="+", choices=measurements, help="print these, store nothing"
     )
@@ -64,13 +66,17 @@ def main(
     environment = os.environ | {"OMP_NUM_THREADS": str(options.threads)}
     if data := os.environ.get("STCHGAT_DATA"):
         environment["STCHGAT_DATA"] = str(Path(data).resolve())
-    figures: Figures = {"hardware": hardware() | {"threads": options.threads}}
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in options.only or measurements:
+    figures: Figures = {"hardware": hardware() | {"threads": options.threads, "jobs": options.jobs}}
+    names = options.only or list(measurements)
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
+
+        def measure(name: str) -> Figures:
             command = [sys.executable, script, "--child", name]
             output = subprocess.check_output(command, cwd=scratch, env=environment, text=True)
-            figures[name] = json.loads(output.splitlines()[-1], parse_float=_four_digits)
-            print(name, json.dumps(figures[name]), flush=True)
+            print(name, line := output.splitlines()[-1], flush=True)
+            return json.loads(line, parse_float=_four_digits)
+
+        figures |= zip(names, pool.map(measure, names), strict=True)
     if not options.only:
         figures["ratios"] = {name: _four_digits(value) for name, value in ratios(figures).items()}
         print(json.dumps(figures["ratios"], indent=2))

@@ -15,22 +15,18 @@ import recbole.trainer
 import torch
 from harness import Figures, main, median_seconds, timed
 from recbole.data.dataloader import FullSortEvalDataLoader
-from recbole_stchgat.evaluation.frozen import evaluate
-from steps import time_epoch, training_set, untrained
+from steps import fit_and_test, network_figures, time_epoch, training_set, untrained
 
-from recbole_stchgat import Config, run
+from recbole_stchgat import Config
 from recbole_stchgat.data.categories import TopicSettings
 from recbole_stchgat.evaluation.processes import ProcessGroup
-from recbole_stchgat.models.registry import NETWORKS, model_class
-from recbole_stchgat.ranking.scorer import Scorer
+from recbole_stchgat.models.registry import find_model
 from recbole_stchgat.storage.benchmarks import load_benchmark
 from recbole_stchgat.training.batches import Batches
 from recbole_stchgat.training.step import TrainingStep
-from recbole_stchgat.training.trainer import Trainer
 
-STOCK_STEPS = 10
-# The shortest schedule whose validation figure passes the peer's 53.1 / 18.05.
-SHORT_SCHEDULE = {"epochs": 2, "rerank": False}
+STOCK_STEPS = 5
+NETWORKS = ("SHARE", "HIDE", "GCEGNN", "COTREC", "TMIGNN", "STAM", "HCCF")
 
 
 def epoch(data: str, model: str, steps: int | None, **settings: Any) -> Figures:
@@ -48,7 +44,7 @@ def matrix_products() -> Figures:
     dataset = training_set("diginetica")
     take_step, batches = (
         TrainingStep(dataset.config, untrained(dataset), ProcessGroup()),
-        Batches(dataset, ProcessGroup()).epoch(0),
+        Batches(dataset, ProcessGroup(), whole_sessions=True).epoch(0),
     )
     for _ in range(20):
         take_step(next(batches))
@@ -71,32 +67,6 @@ def topics() -> Figures:
     }
 
 
-def short_fit() -> Figures:
-    """Topics and training on all the training sessions, then one look at test."""
-    dataset, models = training_set("diginetica", **SHORT_SCHEDULE), []
-
-    def fit() -> None:
-        torch.manual_seed(dataset.config["seed"])
-        models.append(untrained(dataset))
-        trainer = Trainer(dataset.config, models[0], ProcessGroup(), Path("short.pt"), "Epoch")
-        trainer.learn(dataset, None, dataset.config["epochs"])
-
-    seconds = timed(fit)
-    test = dataset.later(
-        load_benchmark("diginetica", Path("dataset/diginetica")).test, len(dataset.history)
-    )
-    return {"seconds": seconds} | evaluate(
-        Scorer(models[0], test), test.prefixes, ProcessGroup(), ""
-    ).network
-
-
-def default_run() -> Figures:
-    """From files to test result, re-ranker included, with no cached topics."""
-    result = run("diginetica", config_dict={"data_path": "fresh"})
-    figures = {name: result["test"][name] for name in ("hit@20", "mrr@20")}
-    return figures | result["seconds"] | {"peak_rss_mb": result["peak_rss_mb"]}
-
-
 def data_set() -> Figures:
     """From files to rows that are ready for a loader. Both sides start from one atomic file."""
     split = load_benchmark("diginetica", Path("dataset/diginetica"))
@@ -116,7 +86,9 @@ def data_set() -> Figures:
         "MAX_ITEM_LIST_LENGTH": 20,
     }
     config = Config(
-        model_class("STAMP"), "atomic", config_dict=settings | {"train_neg_sample_args": None}
+        find_model("STAMP").model_class,
+        "atomic",
+        config_dict=settings | {"train_neg_sample_args": None},
     )
     return {
         "recbole_s": timed(lambda: recbole.data.create_dataset(config).build()),
@@ -138,7 +110,7 @@ def evaluation() -> Figures:
     loader = FullSortEvalDataLoader(rows.config, rows, None)
 
     def ours() -> None:
-        results.append(evaluate(Scorer(model, rows), rows.prefixes, ProcessGroup(), "").network)
+        results.append(network_figures(model, rows))
 
     ours()
     figures = {
@@ -159,11 +131,10 @@ def command_line() -> Figures:
 
 
 MEASUREMENTS = {
-    "ours": partial(epoch, "diginetica", "STCHGAT", None),
+    "ours": partial(epoch, "diginetica", "STCHGAT", 200),
     "STAMP": partial(epoch, "diginetica", "STAMP", STOCK_STEPS),
     "SRGNN": partial(epoch, "diginetica", "SRGNN", STOCK_STEPS),
     "GRU4Rec": partial(epoch, "diginetica", "GRU4Rec", STOCK_STEPS),
-    "ours_float32": partial(epoch, "diginetica", "STCHGAT", 100, enable_amp=False),
     "ours_full_softmax": partial(
         epoch,
         "diginetica",
@@ -180,14 +151,13 @@ MEASUREMENTS = {
     },
     "STAMP_reusing_memory": stamp_reusing_memory,
     "matrix_products": matrix_products,
-    "ours_yoochoose": partial(epoch, "yoochoose1_64", "STCHGAT", None),
+    "ours_yoochoose": partial(epoch, "yoochoose1_64", "STCHGAT", 100),
     "STAMP_yoochoose": partial(epoch, "yoochoose1_64", "STAMP", STOCK_STEPS),
     "topics": topics,
     "data_set": data_set,
     "evaluation": evaluation,
     "command_line": command_line,
-    "short_fit": short_fit,
-    "default_run": default_run,
+    "short_fit": partial(fit_and_test, epochs=2),
 }
 
 
@@ -195,11 +165,8 @@ def ratios(figures: Figures) -> Figures:
     def faster(ours: str, peer: str) -> float:
         return figures[peer]["epoch_s"] / figures[ours]["epoch_s"]
 
-    stamp, srgnn = figures["STAMP"]["epoch_s"], figures["SRGNN"]["epoch_s"]
-    whole = figures["default_run"]["total"]
     return {
         **{f"epoch, times {peer}": faster("ours", peer) for peer in ("STAMP", "SRGNN", "GRU4Rec")},
-        "epoch in float32, times STAMP": faster("ours_float32", "STAMP"),
         "epoch, times STAMP reusing its memory": faster("ours", "STAMP_reusing_memory"),
         "epoch, times STAMP with our recipe": faster("ours", "STAMP_recipe"),
         "epoch with the full softmax in float32, times STAMP": faster("ours_full_softmax", "STAMP"),
@@ -210,9 +177,6 @@ def ratios(figures: Figures) -> Figures:
         "Yoochoose epoch, times STAMP": faster("ours_yoochoose", "STAMP_yoochoose"),
         "step over its matrix products": figures["ours"]["step_ms"]
         / figures["matrix_products"]["step_ms"],
-        "short fit, in STAMP epochs": figures["short_fit"]["seconds"] / stamp,
-        "default run, in SRGNN epochs": whole / srgnn,
-        "two LDA fits, share of the run": 2 * figures["topics"]["seconds"] / whole,
         **{
             f"{name}, times RecBole": figures[name]["recbole_s"] / figures[name]["ours_s"]
             for name in ("data_set", "evaluation")
