@@ -8,6 +8,7 @@ era_weight: 4.0              # The length of the era vector that is added to the
 successor_items: 2048        # The most clicked items have a vector for what follows them; 0 for none.
 successor_weight: 2.0        # The weight with which the last click's is added to the session vector.
 negatives: 2048              # Negatives shared by a batch; ~ for the full softmax.
+early_negative_share: 0.25   # The first half of a fit's epochs draws only this share of them.
 negative_power: 0.5          # Negatives are drawn by their click count to this power.
 
 # Schedule

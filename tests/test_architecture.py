@@ -3,6 +3,8 @@
 import ast
 from pathlib import Path
 
+import pytest
+
 from recbole_stchgat import run
 from tests.support import code_blocks
 
@@ -26,8 +28,14 @@ def test_no_layer_imports_from_above_or_beside_it():
     assert not {(a, b) for a, b in imports if a != b and LEVELS[b] >= LEVELS[a]}
 
 
-def test_the_model_in_the_docs_learns(shop):
-    exec(*code_blocks("architecture.md", "python"), names := {"__name__": __name__})
+@pytest.mark.parametrize("imports", ["today's", "those of release 0.1"])
+def test_the_model_in_the_docs_learns(imports, shop):
+    (code,) = code_blocks("architecture.md", "python")
+    if imports != "today's":
+        code = code.replace("models.base", "model.base").replace(
+            "settings.models", "model.settings"
+        )
+    exec(code, names := {"__name__": __name__})
     settings = {"data_path": shop, "epochs": 2, "min_steps_per_epoch": 50, "learning_rate": 0.01}
     result = run("shop", names["LastClick"], config_dict=settings, stage="valid")
     assert result["valid"]["hit@20"] > 0.8

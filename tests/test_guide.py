@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from recbole_stchgat import Recommender
 from tests.support import code_blocks, shop_log, stchgat
 
 
@@ -21,11 +22,15 @@ def test_the_guide(log, request, capsys):
         outputs.append(capsys.readouterr().out)
     _, trained, five, *_, evaluated = outputs
     assert len(five.splitlines()) == 5
-    assert (
-        evaluated.splitlines()[1].split()[-6:]
-        == trained.split("test, network alone")[1].split()[:6]
-    )
+    live = trained.split("test, live, re-ranked")[1].split()[:6]
+    assert evaluated.split("log, live, re-ranked")[1].split()[:6] == live
 
     exec(*code_blocks("guide.md", "python"), names := {})
     assert [item for item, _ in names["result"]] == five.split()[::2]
-    assert names["result"].unknown == ["brand-new"]
+    assert "brand-new" in Recommender.load("fresh-model").vocabulary.tokens
+
+
+def test_the_api_page():
+    shop_log(sessions=400).to_csv("clicks.csv", index=False)
+    exec(*code_blocks("api.md", "python"), names := {})
+    assert len(names["table"]) == 300

@@ -15,7 +15,10 @@ _PREFIXES = [
 
 
 class Curve:
-    """Test figures after each epoch, against the processor time spent on all but scoring."""
+    """Test figures after each epoch, against the processor time spent on all but scoring.
+
+    An item that a peer has dropped gets column 0, which is then its padding.
+    """
 
     def __init__(
         self, column_of: dict[int, int], score: Callable[[list[list[int]]], np.ndarray]
@@ -28,8 +31,8 @@ class Curve:
         seconds, ranks = process_time() - self.started, []
         for start in range(0, len(_PREFIXES), 256):
             prefixes, targets = zip(*_PREFIXES[start : start + 256], strict=True)
-            scores = self.score([[self.column_of[item] for item in row] for row in prefixes])
-            own = scores[np.arange(len(targets)), [self.column_of[item] for item in targets]]
+            scores = self.score([[self.column_of.get(item, 0) for item in row] for row in prefixes])
+            own = scores[np.arange(len(targets)), [self.column_of.get(item, 0) for item in targets]]
             ranks.append((scores >= own[:, None]).sum(1))
         rank = np.concatenate(ranks)
         hit, mrr = float(np.mean(rank <= 20)), float(np.mean((rank <= 20) / rank))

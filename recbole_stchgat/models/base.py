@@ -1,5 +1,6 @@
 """What our trained models share: the way from a prefix's vector to scores and a loss."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -69,6 +70,16 @@ class NextClickModel(SessionModel):
         if recipe.negatives is not None and recipe.negatives < self.n_items:
             self.sampler = NegativeSampler(
                 dataset.clicks_of_item, recipe.negatives, recipe.negative_power
+            )
+
+    def start_epoch(self, number: int, epochs: int) -> None:
+        """Early steps only place the items roughly, for which a few negatives are enough."""
+        recipe = self.recipe
+        if self.sampler is not None and recipe.negatives is not None:
+            share = recipe.early_negative_share if number < epochs // 2 else 1
+            draws = math.ceil(share * recipe.negatives)
+            self.sampler = NegativeSampler(
+                self.dataset.clicks_of_item, draws, recipe.negative_power
             )
 
     def encode(self, batch: Batch, *extra_items: Ints) -> Encoding:

@@ -43,6 +43,9 @@ class SessionModel(SequentialRecommender):
         """Words that must follow its name, if it is not the model of its paper."""
         return ""
 
+    def start_epoch(self, number: int, epochs: int) -> None:
+        """Called before each epoch of a fit. `number` counts from 0."""
+
     def with_history(self, history: History) -> Self:
         """A twin that shares these weights, and consults `history` for past sessions."""
         return self

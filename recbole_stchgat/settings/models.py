@@ -45,6 +45,7 @@ class RecipeSettings(Schema):
     successor_items: CountOrZero = 0
     successor_weight: Annotated[Weight, Needs("successor_items")] = 0.0
     negatives: Count | None = None
+    early_negative_share: Annotated[float, Field(gt=0, le=1), Needs("negatives")] = 1.0
     negative_power: Annotated[Exponent, Needs("negatives")] = 0.0
     reversed_share: Rate = 0.0
     item_learning_rate: Positive | None = None

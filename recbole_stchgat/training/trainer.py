@@ -116,7 +116,7 @@ class Trainer(recbole.trainer.Trainer):
         )
         cut = 0.1 ** (epoch_idx // (self.training.rate_cut_epochs or math.inf))
 
-        self.model.train()
+        self.model.train().start_epoch(epoch_idx, self.epochs)
         started, total = perf_counter(), torch.zeros((), device=self.config["device"])
         epoch = train_data.epoch(epoch_idx, is_last=epoch_idx == self.epochs - 1)
         batches = tqdm(epoch, label, steps, leave=False, disable=quiet or None)
