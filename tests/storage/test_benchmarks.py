@@ -79,6 +79,7 @@ def test_a_pickle_may_hold_no_class(publish, tmp_path):
     [
         ("diginetica", (186_670, 15_963), (719_470, 60_858), 43_097),
         ("yoochoose1_64", (116_167, 15_324), (369_859, 55_898), 17_376),
+        ("tmall", (65_286, 1_027), (351_268, 25_898), 40_727),
     ],
 )
 def test_the_published_counts(name, sessions, prefixes, items, real_data, tmp_path, monkeypatch):
