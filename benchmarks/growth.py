@@ -26,7 +26,7 @@ def measure(sessions: Sessions) -> Figures:
 
     rows = dataset.later(split.test, len(dataset.history))
     model, index = untrained(dataset), ClickIndex.of(split.train)
-    ranker = RankerFit(model, dataset).after(split.train, split.test.between(0, 20))
+    ranker = RankerFit(model, dataset).after(split.train, index.snapshot, split.test.between(0, 20))
     pipeline = Pipeline(Scorer(model, rows), index, ranker)
     evaluator = Evaluator(pipeline.scorer, rows, index.snapshot)
     seconds = timed(lambda: evaluator.ranks({"final": pipeline.best}, ""))

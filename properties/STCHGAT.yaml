@@ -9,6 +9,7 @@ causal: true                 # A click reads no later one, so one pass serves al
 
 # Category nodes
 use_categories: true         # false is the paper's ablation -C.
+shop_categories: true        # The shop's own categories take the place of LDA's, if it has any.
 category_count: 32           # K, the number of LDA topics.
 category_top_items: 10       # A category node is the mean of its top k items.
 topic_sessions: 20000        # LDA reads this many sessions, those with most items; ~ for all.

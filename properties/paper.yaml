@@ -3,6 +3,7 @@ model: STCHGAT               # The only model that takes this preset.
 causal: false                # Each prefix has its own graph, in which a click also reads later ones.
 cosine_scale: ~              # The raw dot product.
 input_dropout: 0.0           # The paper names no dropout.
+shop_categories: false       # The paper's categories are LDA's.
 category_count: 64           # Not given in the paper.
 category_top_items: 20       # Nor this.
 topic_sessions: ~            # LDA reads every training session.

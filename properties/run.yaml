@@ -5,6 +5,8 @@ data_path: dataset           # The folder that holds one folder per data set.
 session_gap_minutes: 30      # Atomic data sets with users: this much idle time ends a session.
 test_days: ~                 # Atomic data sets: the last days that are test; ~ suits the log's span.
 min_item_clicks: 1           # Atomic data sets: items with fewer training clicks are unknown.
+catalogue: ~                 # A file of item attributes, in place of the data set's own.
+ids_only: false              # Leave out the catalogue, attributes, event types, context and visitors.
 valid_share: 0.05            # The latest share of training is validation; up to 0.1 on a small log.
 refit: true                  # The final model learns again from all training sessions.
 
@@ -26,6 +28,7 @@ rate_cut_epochs: ~           # The rate is cut tenfold after every so many epoch
 # Evaluation
 metrics: [Hit, MRR, NDCG]    # Also Recall, Precision and MAP.
 topk: [10, 20]               # The list lengths at which they are measured.
+target_events: ~             # The event types to predict, such as [cart, purchase]; ~ for all.
 valid_metric: MRR@20         # The figure by which validation chooses.
 eval_batch_size: 256         # Prefixes scored at once; fewer if the catalogue is very large.
 metric_decimal_place: 6      # Digits kept in each figure.

@@ -36,6 +36,7 @@ def fit(
     clicks: Any,
     model: str | type = DEFAULT_MODEL,
     *,
+    catalogue: Any = None,
     preset: str | None = None,
     config_files: Files = (),
     **options: Any,
@@ -47,6 +48,7 @@ def fit(
     Args:
         clicks: a pandas or Polars DataFrame, an Arrow table, or the path of a log.
         model: a model's name, or a class of your own.
+        catalogue: a table or file with a row of attributes for each item.
         preset: "paper" for STC-HGAT as published.
         config_files: YAML files of settings.
         **options: any setting, such as `epochs=2`, and any option for reading a log, such as
@@ -69,13 +71,15 @@ def fit(
     if settings.data.test_days is not None:
         raise UserError("fit has no test period. Leave out `test_days`, or use prepare and run.")
     reading = settings.data.log_options() | reading
-    from recbole_stchgat.data.preparation import all_sessions
+    from recbole_stchgat.data.preparation import all_sessions, with_catalogue
     from recbole_stchgat.serving.recommender import Recommender
     from recbole_stchgat.training.fit import fit_model
 
     split, summary = all_sessions(clicks, LogOptions(**reading), settings.data.min_item_clicks)
+    catalogue = settings.data.catalogue if catalogue is None else catalogue
+    split = with_catalogue(replace(split, log_options=reading), catalogue, summary)
     logger.info("\n".join(summary))
-    return Recommender(fit_model(replace(split, log_options=reading), settings))
+    return Recommender(fit_model(split.ids_alone() if settings.data.ids_only else split, settings))
 
 
 @explaining_permissions()
@@ -83,6 +87,7 @@ def prepare(
     log: Any,
     name: str,
     *,
+    catalogue: Any = None,
     data_path: Folder = "dataset",
     test_days: float | None = None,
     test_log: Any = None,
@@ -97,6 +102,7 @@ def prepare(
     Args:
         log: a DataFrame or Arrow table, or one or more paths of files, folders or archives.
         name: what `run` and the experiments will call the data set.
+        catalogue: a table or file with a row of attributes for each item.
         data_path: the folder that holds the data sets.
         test_days: this many last days are test. By default the cut suits the log's span.
         test_log: a later log, which is test.
@@ -118,7 +124,7 @@ def prepare(
     """
     reading = LogOptions().updated(log_options)
     with new_dataset_folder(Path(data_path), name, [log, test_log], overwrite) as folder:
-        from recbole_stchgat.data.preparation import prepare_split
+        from recbole_stchgat.data.preparation import prepare_split, with_catalogue
         from recbole_stchgat.storage.prepared import save_split
 
         split, summary = prepare_split(
@@ -131,7 +137,8 @@ def prepare(
             protocol=protocol,
             latest_share=latest_share,
         )
-        save_split(folder, replace(split, log_options=log_options), summary)
+        split = with_catalogue(replace(split, log_options=log_options), catalogue, summary)
+        save_split(folder, split, summary)
     if name in BUILT_IN:
         summary.append(f"In this data path, it stands in for the built-in {name}.")
     return "\n".join([*summary, f"Saved in {folder}."])
@@ -145,6 +152,7 @@ def run(
     preset: str | None = None,
     config_files: Files = (),
     config_dict: Mapping[str, Any] | None = None,
+    catalogue: Folder | None = None,
     output: Folder | None = None,
     stage: str = "test",
     overwrite: bool = False,
@@ -159,6 +167,7 @@ def run(
         preset: "paper" for STC-HGAT as published.
         config_files: YAML files of settings.
         config_dict: settings, which override those of the files.
+        catalogue: a file of item attributes, in place of the data set's own.
         output: the run's folder. By default it is a new one under runs/.
         stage: "valid" stops after validation, "test" scores test, and "deploy" learns from it.
         overwrite: replace the run that `output` holds.
@@ -173,7 +182,8 @@ def run(
 
         run("diginetica", config_dict={"seed": 7}, output="out")["test"]["hit@20"]
     """
-    settings = training_settings(model, preset, config_files, config_dict)
+    given = dict(config_dict or {}) | ({} if catalogue is None else {"catalogue": catalogue})
+    settings = training_settings(model, preset, config_files, given)
     spec = RunSpec.checked(dataset, settings, stage)
     folder = None if output is None else Path(output)
     if folder is not None:

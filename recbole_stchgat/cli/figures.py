@@ -36,12 +36,17 @@ def _rows(result: Result, part: str, label: str) -> Iterator[tuple[str, Mapping[
         f"{label}, live, {final}": f"{part}_live",
         f"{label}, live, best rule": f"{part}_rule_live",
     }
-    return ((title, result[key]) for title, key in keys.items() if result.get(key))
+    yield from ((title, result[key]) for title, key in keys.items() if result.get(key))
+    by_event, mode = result[f"{part}_by_event"] or {}, "live" if is_live else "frozen"
+    for kind, figures in by_event.items() if len(by_event) > 1 else ():
+        yield f"  of which {kind} ({figures['prefixes']:,})" + ", live" * is_live, figures[mode]
 
 
 def _notes(result: Result, has_live: bool) -> Iterator[str]:
     if has_live:
         yield "Frozen sees no click after training. Live sees the clicks before each request."
+    if result.get("inputs") and result["reranked"]:
+        yield f"Besides ids, ranking reads: {', '.join(result['inputs'])}."
     if result["rule"]:
         yield f"The best rule on validation was '{result['rule']}'."
     if result["uses_rule"]:

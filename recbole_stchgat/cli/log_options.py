@@ -40,6 +40,10 @@ def declare_log_options(parser: ArgumentParser) -> None:
         metavar="A,B",
         help="the ids that mean 'not known', or '' for none (default: the likely ones)",
     )
+    add("--event-column", metavar="C", help="each click's type, such as view or cart; or none")
+    add("--event-types", metavar="A,B", help="keep only the rows of these types")
+    add("--attribute-columns", metavar="A,B", help="those that describe the item, or '' for none")
+    add("--context-columns", metavar="A,B", help="such as region or device, for the ranker")
     add("--keep-columns", default=(), metavar="A,B", help="further columns to keep with each click")
 
 

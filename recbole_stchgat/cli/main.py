@@ -7,13 +7,13 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from recbole_stchgat import __version__
-from recbole_stchgat.cli import ablate, compare, evaluate, prepare, recommend, train, tune
+from recbole_stchgat.cli import ablate, compare, evaluate, prepare, recommend, similar, train, tune
 from recbole_stchgat.cli.terminal import MessageFormatter, standard_output
 from recbole_stchgat.errors import UserError, did_you_mean, explaining_permissions
 
 _COMMANDS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (prepare, train, recommend, evaluate, compare, ablate, tune)
+    for module in (prepare, train, recommend, similar, evaluate, compare, ablate, tune)
 }
 
 

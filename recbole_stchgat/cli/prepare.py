@@ -9,7 +9,8 @@ from recbole_stchgat.cli.log_options import declare_log_options, log_options
 from recbole_stchgat.cli.shared import count, positive
 
 _ARGUMENTS = (
-    "log name data_path test_days test_log min_item_clicks protocol latest_share overwrite"
+    "log name catalogue data_path test_days test_log "
+    "min_item_clicks protocol latest_share overwrite"
 ).split()
 
 
@@ -23,6 +24,7 @@ def declare(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("log", type=Path, nargs="+", metavar="LOG", help="files, folders or archives")
     add("--name", required=True, help="what `stchgat train --dataset` will call it")
+    add("--catalogue", type=Path, metavar="FILE", help="a row of attributes for each item")
     add(
         "--data_path",
         "--data-path",

@@ -2,21 +2,22 @@
 
 import logging
 from argparse import ArgumentParser, Namespace
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from recbole_stchgat.cli.lists import check_output, declare_output, write_lists
 from recbole_stchgat.cli.log_options import declare_log_options, log_options
-from recbole_stchgat.cli.shared import count, declare_filters, declare_model, filters
-from recbole_stchgat.cli.terminal import one_cell, printable, standard_output
+from recbole_stchgat.cli.shared import assignment, count, declare_filters, declare_model, filters
+from recbole_stchgat.cli.terminal import one_cell
 from recbole_stchgat.errors import UserError
-from recbole_stchgat.storage.files import refuse_unwritable
 
 if TYPE_CHECKING:
     from recbole_stchgat.serving.recommendations import Recommendations
     from recbole_stchgat.serving.recommender import Recommender
 
 logger = logging.getLogger(__name__)
+_OF_ONE_SESSION = ("explain", "times", "events", "user", "context")
 
 
 def declare(parser: ArgumentParser) -> None:
@@ -33,6 +34,9 @@ def declare(parser: ArgumentParser) -> None:
     )
     add = parser.add_argument
     add("--times", nargs="+", metavar="T", help="with --items: each click's time")
+    add("--events", nargs="+", metavar="TYPE", help="with --items: each click's event type")
+    add("--user", metavar="ID", help="with --items: the visitor")
+    add("--context", type=assignment, nargs="+", default=[], metavar="NAME=VALUE", help="likewise")
     add("-k", type=count, default=20, help="items per session (default: %(default)s)")
     add(
         "--explain",
@@ -40,26 +44,17 @@ def declare(parser: ArgumentParser) -> None:
         help="with --items: show where each item came from, and what lifted it",
     )
     add("--no-rerank", action="store_true", help="score with the network alone")
-    add(
-        "--output",
-        type=Path,
-        metavar="FILE",
-        help="with --sessions: .csv or .parquet (default: print CSV)",
-    )
-    add("--overwrite", action="store_true", help="replace the output file")
+    declare_output(parser)
     declare_filters(parser)
     declare_log_options(parser)
 
 
 def execute(options: Namespace) -> tuple[str, int]:
-    if options.sessions and (options.explain or options.times):
-        raise UserError("--explain and --times are for one session, given with --items.")
-    if output := options.output:
-        if options.items or output.suffix.lower() not in (".csv", ".parquet"):
-            raise UserError("--output goes with --sessions, and must end in .csv or .parquet.")
-        refuse_unwritable(output.parent, "output")
-        if output.exists() and not options.overwrite:
-            raise UserError(f"{output} exists. Choose another --output, or add --overwrite.")
+    if options.sessions and (given := [name for name in _OF_ONE_SESSION if vars(options)[name]]):
+        raise UserError(f"--{given[0]} is for one session, given with --items.")
+    if options.items and options.output:
+        raise UserError("--output goes with --sessions.")
+    check_output(options)
     from recbole_stchgat.serving.recommender import Recommender
 
     recommender = Recommender.load(options.folder, not options.no_rerank, model=options.model)
@@ -70,8 +65,14 @@ def _one_session(recommender: "Recommender", options: Namespace) -> str:
     from recbole_stchgat.serving.inputs import parse_texts
 
     times = options.times and parse_texts(options.times, options.time_format)
+    session = {
+        "times": times,
+        "events": options.events,
+        "user": options.user,
+        "context": dict(options.context),
+    }
     result = recommender.recommend(
-        options.items, options.k, times=times, **filters(options), **log_options(options)
+        options.items, options.k, **session, **filters(options), **log_options(options)
     )
     _warn_of_unknown(result.unknown)
     if any("," in name for name in result.unknown):
@@ -80,7 +81,7 @@ def _one_session(recommender: "Recommender", options: Namespace) -> str:
         logger.warning("No item of the session is known, so these are the recently popular items.")
     if not result:
         logger.warning("The filters leave no item to recommend.")
-    why = recommender.explain(options.items, result, times=times) if options.explain else {}
+    why = recommender.explain(options.items, result, **session) if options.explain else {}
     lines = []
     for item, score in result:
         lines.append(f"{one_cell(item)}\t{score:.4f}" + "\tpopular" * result.popular)
@@ -108,27 +109,17 @@ def _strongest(lifts: Mapping[str, float]) -> str:
 
 
 def _whole_log(recommender: "Recommender", options: Namespace) -> str:
-    from recbole_stchgat.serving.recommendations import write_csv, write_table
-
-    results = _watched(
-        recommender.recommend_each(
-            options.sessions, options.k, **filters(options), **log_options(options)
-        )
-    )
-    if options.output is None:
-        with standard_output() as out:
-            write_csv(results, out, printable if out.isatty() else str)
-        return ""
-    write_table(results, options.output)
-    return f"Wrote the recommendations to {options.output}."
-
-
-def _watched(results: Iterable["Recommendations"]) -> Iterator["Recommendations"]:
-    """Shows the progress, and at the end the unknown items."""
-    from tqdm import tqdm
+    from recbole_stchgat.serving.recommendations import NEXT_CLICKS
 
     unknown: dict[str, None] = {}
-    for result in tqdm(results, "Recommending", unit=" sessions", leave=False, disable=None):
-        unknown |= dict.fromkeys(result.unknown)
-        yield result
+
+    def noted(result: "Recommendations") -> "Recommendations":
+        unknown.update(dict.fromkeys(result.unknown))
+        return result
+
+    results = recommender.recommend_each(
+        options.sessions, options.k, **filters(options), **log_options(options)
+    )
+    said = write_lists(map(noted, results), NEXT_CLICKS, options)
     _warn_of_unknown(unknown)
+    return said

@@ -18,6 +18,7 @@ def declare_training(parser: ArgumentParser, epilog: str) -> None:
     add("--dataset", "-d", default=DEFAULT_DATASET, metavar="NAME", help="default: %(default)s")
     add("--preset", choices=PRESETS, help="the paper's model and settings, not the fast recipe")
     add("--config_files", nargs="+", action="extend", default=[], metavar="F.yaml", help="settings")
+    add("--catalogue", metavar="FILE", help="item attributes, in place of the data set's own")
     parser.epilog = f"{_ANY_SETTING} {epilog}"
     parser.set_defaults(takes_settings=True)
 
@@ -59,7 +60,8 @@ def outcome(report: Any, options: Namespace) -> tuple[str, int]:
 
 
 def _settings(options: Namespace) -> dict[str, str]:
-    settings, remaining = {}, list(options.rest)
+    settings = {"catalogue": options.catalogue} if options.catalogue else {}
+    remaining = list(options.rest)
     flags = [flag for flag in options.flags if flag.startswith("--")]
     while remaining:
         argument = remaining.pop(0)

@@ -1,9 +1,12 @@
 """Options that several commands have in common."""
 
 import math
+import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from typing import Any
+
+from recbole_stchgat.errors import UserError
 
 
 def count(text: str) -> int:
@@ -28,12 +31,38 @@ def declare_model(parser: ArgumentParser) -> None:
     parser.add_argument("--model", metavar="PATH", help="its class, if that is one of your own")
 
 
-def declare_filters(parser: ArgumentParser) -> None:
+def assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise ArgumentTypeError(f"must be NAME=VALUE, not '{text}'")
+    return name, value
+
+
+def declare_filters(parser: ArgumentParser, of_a_session: bool = True) -> None:
     add = parser.add_argument_group("filters").add_argument
-    add("--exclude-clicked", action="store_true", help="leave out the session's own items")
-    add("--allow", type=Path, metavar="FILE", help="recommend only these ids, one per line")
-    add("--deny", type=Path, metavar="FILE", help="never recommend these ids, one per line")
+    if of_a_session:
+        add("--exclude-clicked", action="store_true", help="leave out the session's own items")
+    add("--allow", type=Path, metavar="FILE", help="list only these ids, one per line")
+    add("--deny", type=Path, metavar="FILE", help="never list these ids, one per line")
+    add(
+        "--where",
+        type=assignment,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME=VALUE",
+        help="list only items with these attributes, such as 'brand=a|b' price=10..50",
+    )
 
 
 def filters(options: Namespace) -> dict[str, Any]:
-    return {name: vars(options)[name] for name in ("exclude_clicked", "allow", "deny")}
+    if len(dict(options.where)) < len(options.where):
+        raise UserError("--where names an attribute twice. For either of two values, write 'a|b'.")
+    given = {n: vars(options)[n] for n in ("exclude_clicked", "allow", "deny") if n in options}
+    return given | {"where": {name: _condition(value) for name, value in options.where}}
+
+
+def _condition(text: str) -> Any:
+    if ends := re.fullmatch(r"(-?\d+(?:\.\d+)?)?\.\.(-?\d+(?:\.\d+)?)?", text):
+        return slice(*ends.groups())
+    return set(text.split("|")) if "|" in text else text

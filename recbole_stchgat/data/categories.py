@@ -1,11 +1,12 @@
-"""Category nodes: LDA topics, with sessions as documents and items as words."""
+"""Category nodes: the shop's own, or LDA topics with sessions as documents and items as words."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from recbole_stchgat.data.ragged import Ints
+from recbole_stchgat.data.attribute_kinds import Tokens
+from recbole_stchgat.data.ragged import Ints, Ragged
 from recbole_stchgat.data.sessions import Sessions
 
 NO_CATEGORY = -1
@@ -26,6 +27,7 @@ class TopicSettings:
     count: int
     top_items: int
     max_sessions: int | None
+    prefers_shop: bool = False  # its own categories, if it has any, to LDA's
 
 
 @dataclass(frozen=True)
@@ -55,3 +57,19 @@ def fit_categories(sessions: Sessions, item_count: int, settings: TopicSettings)
     of_item[seen] = strength.argmax(0)
     ranked = np.argsort(-strength, axis=1, kind="stable")[:, : settings.top_items]
     return Categories(of_item, np.ascontiguousarray(seen[ranked]))
+
+
+def shop_categories(labels: Tokens, sessions: Sessions, top_items: int) -> Categories | None:
+    """An item's category is its rarest label, and a category's top items are its most clicked."""
+    clicks = np.bincount(sessions.items)
+    offsets, codes, weights = labels.weighted
+    rarest = Ragged(codes, offsets).best(weights, np.ones(len(labels), np.int64)).head(len(clicks))
+    (items,) = np.nonzero(rarest.lengths)
+    if not len(items):
+        return None
+    of_item = np.full(len(clicks), NO_CATEGORY)
+    of_item[items] = np.unique(rarest.values, return_inverse=True)[1]
+    members = Ragged.from_pairs(of_item[items], items, of_item.max() + 1)
+    top = members.best(clicks[members.values], np.full(len(members), top_items))
+    places = top.offsets[:-1, None] + np.arange(top_items) % top.lengths[:, None]
+    return Categories(of_item, top.values[places])

@@ -5,15 +5,22 @@ from math import isfinite
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from recbole_stchgat.data import protocols
 from recbole_stchgat.data.logs import LogSource
-from recbole_stchgat.data.logs.clicks import into_log, read_log
+from recbole_stchgat.data.logs.catalogue import ITEM, read_catalogue
+from recbole_stchgat.data.logs.cells import TEXT
+from recbole_stchgat.data.logs.clicks import ClickLog, into_log, read_log
 from recbole_stchgat.data.logs.formats import paths_of
-from recbole_stchgat.data.logs.options import LogOptions, is_positive
+from recbole_stchgat.data.logs.options import NO_TIME, LogOptions, is_positive
 from recbole_stchgat.data.logs.rows import read_rows
 from recbole_stchgat.data.outliers import without_outliers
 from recbole_stchgat.data.split import Split
 from recbole_stchgat.data.summary import Summary
+from recbole_stchgat.data.tags import DESCRIPTION
 from recbole_stchgat.errors import UserError
 
 PROTOCOLS = ("leak-free", "benchmark")
@@ -49,6 +56,7 @@ def prepare_split(
     is_original = is_benchmark and rows.layout is not None
     log = into_log(rows, options, as_recorded=is_original)
     del rows
+    _check_optional_columns(log, options)
     summary = Summary(log.describe())
     # Before the cut, which a bot that runs on after the last visitor would move.
     sessions = log.sessions if is_original else without_outliers(log.sessions, summary)
@@ -56,7 +64,7 @@ def prepare_split(
         log = replace(log, sessions=sessions)
         share = latest_share or _PUBLISHED_SHARES.get(name.lower(), 1)
         split = protocols.as_benchmark(log, test_days, min_item_clicks or 5, share, summary)
-        return split, summary.lines
+        return split.ids_alone(), summary.lines  # as the papers have it
 
     if log.layout and not is_chosen:
         summary.note(
@@ -69,8 +77,9 @@ def prepare_split(
         later = read_log(test_log, options)
         summary.lines += (f"Test log. {line}" for line in later.describe())
         train, (test, items) = sessions, protocols.join_logs(log, later, summary)
+        log = replace(log, descriptions=_joined(log.descriptions, later.descriptions))
     split = protocols.leak_free(train, test, items, min_item_clicks or 1, summary)
-    return replace(split, has_click_times=log.has_click_times), summary.lines
+    return _with_facts_of(log, split), summary.lines
 
 
 def all_sessions(
@@ -79,10 +88,56 @@ def all_sessions(
     """As `prepare_split`, but every session is training and `test` is empty."""
     _check_min_item_clicks(min_item_clicks)
     log = read_log(source, options)
+    _check_optional_columns(log, options)
     summary = Summary(log.describe())
     sessions = without_outliers(log.sessions, summary)
     split = protocols.without_test(sessions, log.items, min_item_clicks or 1, summary)
-    return replace(split, has_click_times=log.has_click_times), summary.lines
+    return _with_facts_of(log, split), summary.lines
+
+
+def with_catalogue(split: Split, catalogue: Any, lines: list[str]) -> Split:
+    """It takes the place of any that `split` has. What was read is added to `lines`."""
+    if catalogue is None:
+        return split
+    table = read_catalogue(catalogue, LogOptions(**split.log_options), summary := Summary())
+    items = pa.array(split.vocabulary(split.train)[1:], TEXT)
+    if not (known := pc.sum(pc.is_in(items, table[ITEM].combine_chunks())).as_py()):
+        raise UserError(
+            f"The catalogue has ids such as '{table[ITEM][0]}', and none of the log's, such as "
+            f"'{items[0]}'. Give both the same ids."
+        )
+    lines += [*summary.lines, f"It lists {known:,} of the {len(items):,} items of training."]
+    return replace(split, catalogue=table)
+
+
+def _with_facts_of(log: ClickLog, split: Split) -> Split:
+    return replace(split, has_click_times=log.has_click_times, descriptions=log.descriptions)
+
+
+def _joined(first: pa.Table | None, second: pa.Table | None) -> pa.Table | None:
+    if first is None or second is None:
+        return first
+    is_new = ~np.isin(second[DESCRIPTION], first[DESCRIPTION])
+    return pa.concat_tables([first, second.filter(is_new)], promote_options="default")
+
+
+def _check_optional_columns(log: ClickLog, options: LogOptions) -> None:
+    """A log to learn from must have all that was asked for."""
+    columns, event = log.columns, options.event_column
+    missing = {
+        "attribute_columns": set(options.attribute_columns or ()) - columns.attribute.keys(),
+        "context_columns": set(options.context_columns or ()) - columns.context.keys(),
+        "event_column": {event}
+        if event and event.lower() != NO_TIME and not columns.event
+        else set(),
+    }
+    for option, names in missing.items():
+        if names:
+            raise UserError(
+                "\n".join([f"`{option}`: the log has no column '{min(names)}'.", *log.describe()])
+            )
+    if options.event_types and not columns.event:
+        raise UserError("`event_types` needs a column of event types. Name it with `event_column`.")
 
 
 def _names_benchmark(layout: str | None, name: str, source: LogSource) -> bool:

@@ -149,7 +149,8 @@ class Sessions:
         return self.select(np.argsort(self.ends, kind="stable")) if self.has_times else self
 
     def followed_by(self, later: "Sessions") -> "Sessions":
-        """`later` must have these sessions' columns, and loses any others."""
+        """The result has these sessions' columns."""
+        later = later.with_columns(self.column_types)
         times = np.concatenate([self.times, later.times])
         columns = {
             name: np.concatenate([values, later.columns[name]])

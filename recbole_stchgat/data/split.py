@@ -2,13 +2,16 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
 
 from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.data.tags import without_tags
 
 PADDING = "[PAD]"
 
@@ -27,6 +30,8 @@ class Split:
     log_options: Mapping[str, Any] = field(default_factory=dict)  # with which its log was read
     has_click_times: bool = False  # real times of day, by which its clicks can be replayed live
     lone_clicks: Sessions | None = None  # the test period's sessions of one click
+    catalogue: pa.Table | None = None  # as `read_catalogue` gives it
+    descriptions: pa.Table | None = None  # as in `ClickLog`
 
     @classmethod
     def numbered(
@@ -45,9 +50,17 @@ class Split:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with any click or id, and with the cut between training and test."""
+        """Changes with any click, id or attribute, and with the cut between training and test."""
         parts = self.train.fingerprint(), self.test_events.fingerprint(), self.tokens
-        return hashlib.sha256(ascii(parts).encode()).hexdigest()
+        digest = hashlib.sha256(ascii(parts).encode())
+        if self.catalogue is not None:
+            digest.update(table_bytes(self.catalogue))
+        return digest.hexdigest()
+
+    def ids_alone(self) -> Self:
+        """Without a catalogue, attributes, event types, context or visitors."""
+        train, test = without_tags(self.train), without_tags(self.test)
+        return replace(self, train=train, test=test, catalogue=None, descriptions=None)
 
     @property
     def test_events(self) -> Sessions:
@@ -57,3 +70,9 @@ class Split:
     def vocabulary(self, earliest: Sessions) -> list[str]:
         """The padding and the items of `earliest`, a leading stretch of the sessions."""
         return self.tokens[: earliest.items.max() + 1]
+
+
+def table_bytes(table: pa.Table) -> bytes:
+    """As Parquet, which holds plain values only."""
+    pyarrow.parquet.write_table(table, sink := pa.BufferOutputStream())
+    return bytes(sink.getvalue())

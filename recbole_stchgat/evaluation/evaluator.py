@@ -6,6 +6,7 @@ as a server that receives them would. docs/method.md has the rules.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from tqdm import tqdm
@@ -13,6 +14,8 @@ from tqdm import tqdm
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.data.tags import EVENT, tag_column, wanted_targets
+from recbole_stchgat.errors import UserError
 from recbole_stchgat.evaluation.metrics import RankEvaluator
 from recbole_stchgat.evaluation.processes import ProcessGroup
 from recbole_stchgat.evaluation.ranks import Ranks, live
@@ -32,16 +35,40 @@ network_alone: Method = Query.best_alone
 class Evaluator:
     """Scores the prefixes of `rows`. Methods that read an index see `snapshot`.
 
-    `events` asks for a live replay too. They are the sessions of `rows`, followed by any sessions
-    of one click, which have no target but are seen by the others.
+    `events` are the sessions of `rows` with their tags, followed by any sessions of one click,
+    which have no target but are seen by the others in a live replay.
     """
 
     scorer: Scorer
     rows: SessionDataset
     snapshot: Snapshot | None = None
     events: Sessions | None = None
+    is_live: bool = False  # whether to replay live too
     filters: Filters = field(default_factory=Filters)
     group: ProcessGroup = field(default_factory=ProcessGroup)
+
+    @cached_property
+    def wanted(self) -> Ints:
+        """The prefixes whose target is of a type that is to be predicted."""
+        if self.events is None:
+            return np.arange(len(self.rows))
+        types = self.scorer.settings.evaluation.target_events
+        if not (is_wanted := wanted_targets(self.events, types)).any():
+            raise UserError(
+                "No target to score is of the `target_events`. Check the log's event types, or "
+                "use a longer log."
+            )
+        return np.flatnonzero(is_wanted)
+
+    @property
+    def unknown_targets(self) -> int:
+        return int((self.rows.prefixes.targets[self.wanted] == 0).sum())
+
+    @property
+    def target_events(self) -> Ints:
+        """The event type of each wanted target."""
+        sessions = self.events or self.rows.sessions
+        return tag_column(sessions, EVENT)[sessions.is_target][self.wanted]
 
     def ranks(self, methods: Mapping[str, Method], label: str, most: int | None = None) -> Ranks:
         """Each prefix is scored by one process. `most` scores only so many, evenly spread."""
@@ -49,14 +76,16 @@ class Evaluator:
         depth, known = max(scorer.settings.evaluation.topk), self.rows.item_num
         stops = np.flatnonzero(sessions.is_target)
         starts, replays = sessions.offsets[sessions.clicks.owners[stops]], self._replays()
-        chosen = np.arange(len(stops))[:: -(-len(stops) // (most or len(stops)))]
+        chosen = self.wanted[:: -(-len(self.wanted) // (most or len(self.wanted)))]
         names = [name for method in methods for name in (method, live(method))[: len(replays)]]
         # Made beforehand: small arrays that outlive a batch would split the gaps that it left.
         ranks = np.zeros((len(methods), len(replays), len(chosen)), np.int64)
         listed = np.zeros((len(methods), len(replays), known + 1), bool)
 
         is_shown = scorer.settings.hardware.show_progress and group.is_main
-        spans = scorer.spans(len(chosen))[group.rank :: group.size]
+        spans = scorer.spans(len(chosen), len(self.snapshot.attributes) if self.snapshot else 0)[
+            group.rank :: group.size
+        ]
         for span in tqdm(spans, label, leave=False, disable=not is_shown or None):
             rows = chosen[span]
             network = NetworkPass(scorer, scorer.batch(self.rows.prefixes, rows))
@@ -76,10 +105,9 @@ class Evaluator:
         )
 
     def _replays(self) -> list[FrozenReplay | None]:
-        if self.snapshot is None:
-            return [None] if self.events is None else [None, None]
-        frozen = FrozenReplay(self.rows.sessions, self.snapshot)
-        return [frozen] if self.events is None else [frozen, LiveReplay(self.events, self.snapshot)]
+        kinds = [FrozenReplay, LiveReplay][: 1 + self.is_live]
+        sessions = self.events or self.rows.sessions
+        return [kind(sessions, self.snapshot) if self.snapshot else None for kind in kinds]
 
     def _lists(self, method: Method, queries: list[Query], k: int) -> list[Best]:
         if method is network_alone and not queries[-1].follows_events:

@@ -1,11 +1,13 @@
 """Where each prefix's target was ranked: the raw material of every figure, kept with a run."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from recbole_stchgat.data.ragged import Floats, Ints
+from recbole_stchgat.data.ragged import Floats, Ints, Mask
+from recbole_stchgat.data.tags import EVENT_TYPES, is_of_type
 
 Metrics = dict[str, float]
 # What ranked: the network alone, the whole model, or the rule baseline.
@@ -46,6 +48,20 @@ class Ranks:
             for method in (FINAL, NETWORK, RULE)
             for name in (method, live(method))
         }
+
+    def by_event(self, events: Ints, digits: int) -> dict[str, dict[str, Any]] | None:
+        """The final figures for each type of target, given each prefix's."""
+        groups = {kind: is_of_type(events, [kind]) for kind in EVENT_TYPES}
+        groups["other"] = ~np.any(list(groups.values()), 0)
+        if groups["other"].all():
+            return None
+
+        def figures(rows: Mask) -> dict[str, Any]:
+            part = replace(self, ranks={name: ranks[rows] for name, ranks in self.ranks.items()})
+            both = part.figures("", digits)
+            return {"prefixes": int(rows.sum()), "frozen": both[""], "live": both["_live"]}
+
+        return {kind: figures(rows) for kind, rows in groups.items() if rows.any()}
 
     def renamed(self, methods: Mapping[str, str]) -> "Ranks":
         """Only the methods that are the values of `methods`, under its keys."""

@@ -6,16 +6,22 @@ passed. So the same lifetimes suit a busy site, a quiet one and a log without ti
 years fades nothing, and no click's time has to be stored.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
 
 from recbole_stchgat.data.compiled import compiled
 from recbole_stchgat.data.ragged import Floats, Ints, Ragged
+from recbole_stchgat.data.tags import MARK
 from recbole_stchgat.data.timeline import Timeline
+from recbole_stchgat.ranking.click_tags import ClickTags
+
+Tags = Mapping[str, Ints]  # columns with a value for each click
+NO_TAGS: Tags = MappingProxyType({})
 
 # A click's weight falls by e over this many later clicks. Every click adds to the first kind of
 # count. The second leaves out those that open a session, which no recommendation led to.
@@ -46,14 +52,25 @@ class Clicks:
     latest: Ints  # [items]
     dropped_counts: Floats  # [items, lifetimes]: `counts` of the item's last dropped click
     _pending: Ints  # the writer's own `latest`, which may lead to rows that are half written
+    tags: ClickTags
 
     @classmethod
-    def empty(cls, window: int) -> Self:
+    def empty(cls, window: int, tags: Iterable[str] = ()) -> Self:
         no_items, no_counts = np.empty(0, np.int64), np.empty((0, len(_RATES)), np.float32)
         links = np.empty((0, 6), np.int64)
-        return cls(window, 0, links, no_counts, no_items, no_items, no_counts, no_items)
+        return cls(
+            window,
+            0,
+            links,
+            no_counts,
+            no_items,
+            no_items,
+            no_counts,
+            no_items,
+            ClickTags.with_room(tags, 0),
+        )
 
-    def extended(self, items: Ints, gaps: Ints) -> Self:
+    def extended(self, items: Ints, gaps: Ints, tags: Tags = NO_TAGS) -> Self:
         """With more clicks. Each came `gaps` clicks after its session's previous one, or 0.
 
         Only the newest instance may be extended. Clicks that have left the window are dropped
@@ -62,9 +79,10 @@ class Clicks:
         clicks, item_count = self, int(items.max(initial=0)) + 1
         if self.count + len(items) > len(self.links) or item_count > len(self.latest):
             clicks = self.from_arrays(self.to_arrays(), len(items), item_count)
-        return clicks._written(items, gaps)
+        return clicks._written(items, gaps, tags)
 
-    def _written(self, items: Ints, gaps: Ints) -> Self:
+    def _written(self, items: Ints, gaps: Ints, tags: Tags) -> Self:
+        self.tags.write(self.count, len(items), tags)
         tables = self.links, self.counts, self.dropped_counts, self.first, self._pending
         _write(*tables, self.count, items.astype(np.int64), gaps.astype(np.int64))
         self.latest[items] = self._pending[items]
@@ -111,7 +129,7 @@ class Clicks:
             "counts": np.ascontiguousarray(counts[:, 0].T),
             "since_first": since_first[0],
             "since_latest": since_latest[0],
-        }
+        } | {name: column[start : self.count] for name, column in self.tags.columns.items()}
 
     @classmethod
     def from_arrays(
@@ -128,8 +146,10 @@ class Clicks:
             clicks[:stored] = np.where(since > 0, -since, NONE)
         links, counts = np.empty((room, 6), np.int64), np.empty((room, len(_RATES)), np.float32)
         window = int(arrays["window"][0])
-        blank = cls(window, 0, links, counts, first, latest, dropped_counts, latest.copy())
-        return blank._written(items, arrays["gaps"])
+        tags = {name: array for name, array in arrays.items() if name.startswith(MARK)}
+        tables = links, counts, first, latest, dropped_counts, latest.copy()
+        blank = cls(window, 0, *tables, ClickTags.with_room(tags, room))
+        return blank._written(items, arrays["gaps"], tags)
 
 
 @compiled

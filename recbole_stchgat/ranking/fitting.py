@@ -8,20 +8,19 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from recbole_stchgat.data.ragged import Floats, Ints
-from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.ranking.features import Evidence, describe
-from recbole_stchgat.ranking.index import ClickIndex
+from recbole_stchgat.data.ragged import Floats, Ints, Mask
+from recbole_stchgat.ranking.evidence import Evidence
+from recbole_stchgat.ranking.features import describe
 from recbole_stchgat.ranking.ranker import ABSENT, Ranker
 from recbole_stchgat.ranking.replay import FrozenReplay, LiveReplay
 from recbole_stchgat.ranking.requests import Network, NetworkScores, Requests
-from recbole_stchgat.ranking.sources import QUOTAS, Candidates
+from recbole_stchgat.ranking.sources import QUOTAS, Candidates, usable
 
 MAX_PREFIXES = 40_000
 _PREFIXES_AT_ONCE = 128
 # Of each row's candidates, the target and a sample of the others.
 _SAMPLED = 32
-_UNTIMED_SHARE, _LIVE_SHARE_WITHOUT_TIMES = 0.2, 0.25
+_UNTIMED_SHARE, _UNTAGGED_SHARE, _LIVE_SHARE_WITHOUT_TIMES = 0.2, 0.1, 0.25
 # In some live batches the network forgets some items, so that new ones are met in any log.
 _FORGETFUL_BATCHES, _FORGOTTEN_ITEMS = 0.25, 0.5
 _BATCH, _PASSES, _RATE, _DECAY = 128, 5, 0.01, 0.1
@@ -44,26 +43,29 @@ class Examples:
 
 
 def collect_examples(
-    past: Sessions,
-    sessions: Sessions,
+    frozen: FrozenReplay,
+    live: LiveReplay,
     network: Network,
     seed: int = 0,
     quotas: Mapping[str, int] = QUOTAS,
+    is_wanted: Mask | None = None,
 ) -> Examples | None:
-    """The prefixes of `sessions`, which follow `past`. None if no target is ever a candidate.
+    """The wanted prefixes of two replays of one log. None if no target is ever a candidate.
 
-    `network` has not learned from them, and is asked for them by their numbers in a replay. Each
+    `network` has not learned from them, and is asked for them by their numbers. Each
     is met frozen and most live too, so that one ranker is right both ways.
     """
     random = np.random.default_rng(seed)
-    frozen = FrozenReplay(sessions, ClickIndex.of(past).snapshot)
-    live = LiveReplay(sessions, past)
-    chosen = np.sort(random.permutation(len(frozen))[:MAX_PREFIXES])
+    wanted = np.arange(len(frozen)) if is_wanted is None else np.flatnonzero(is_wanted)
+    chosen = np.sort(random.permutation(wanted)[:MAX_PREFIXES])
+    quotas = usable(quotas, frozen.requests(slice(0)))
     names, features, log_weights = None, [], []
     size = int(np.clip(len(chosen) // 30, 16, _PREFIXES_AT_ONCE))
     for start in range(0, len(chosen), size):
         rows = chosen[start : start + size]
         for requests, scores in _views(frozen, live, rows, network(rows), random):
+            if requests.tags:
+                requests = requests.without_tags(random.random(len(rows)) < _UNTAGGED_SHARE)
             candidates = Candidates.proposed(requests, scores, quotas)
             names, described = describe(Evidence(requests, scores, candidates), names)
             useful, columns, weights = _sample(candidates, frozen.targets[rows], random)

@@ -5,16 +5,17 @@ import secrets
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
+from recbole_stchgat.data.attributes import Attributes
 from recbole_stchgat.data.ragged import Floats, Ints
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.errors import UserError
-from recbole_stchgat.ranking.clicks import Clicks
+from recbole_stchgat.ranking.clicks import NO_TAGS, Clicks, Tags
 
 WINDOW = 2_000_000
 # A session is over once this share of the window has passed without a click of its own.
@@ -30,6 +31,7 @@ class Snapshot:
     clicks: Clicks
     newest: float = np.nan  # the latest event's time, to the minute; NaN if it is not known
     observed: int = 0  # the clicks that came after the training sessions
+    attributes: Attributes = field(default_factory=Attributes)
 
 
 class ClickIndex:
@@ -39,23 +41,27 @@ class ClickIndex:
     clicks live on in their items' counts.
     """
 
-    def __init__(self, window: int = WINDOW) -> None:
-        self.snapshot = Snapshot(Clicks.empty(window))
+    def __init__(self, window: int = WINDOW, tags: Iterable[str] = ()) -> None:
+        self.snapshot = Snapshot(Clicks.empty(window, tags))
         self._salt = secrets.token_bytes(16)
         # For each unfinished session's hashed key, the number of its latest event. Oldest first.
         self._open: OrderedDict[int, int] = OrderedDict()
         self._writing = threading.Lock()
 
     @classmethod
-    def of(cls, sessions: Sessions, window: int = WINDOW) -> Self:
-        """The index of training sessions."""
-        index = cls(window)
+    def of(cls, sessions: Sessions, window: int = WINDOW, tags: Iterable[str] = ()) -> Self:
+        """The index of training sessions, with some of their tags."""
+        index = cls(window, tags)
         order, gaps = arrivals(sessions, window)
-        clicks = extended_in_steps(index.snapshot.clicks, sessions.items[order], gaps)
+        clicks = extended_in_steps(
+            index.snapshot.clicks, sessions.items[order], gaps, tags_at(sessions.columns, order)
+        )
         index.snapshot = Snapshot(clicks, newest_after(np.nan, sessions.times[order])[-1])
         return index
 
-    def observe(self, keys: Sequence[str], items: Ints, times: Floats | None = None) -> None:
+    def observe(
+        self, keys: Sequence[str], items: Ints, times: Floats | None = None, tags: Tags = NO_TAGS
+    ) -> None:
         """Take in events, each with its session's key, its item and perhaps its time (or NaN).
 
         The events of one call are put in time order. One that is older than an earlier call's
@@ -71,10 +77,18 @@ class ClickIndex:
             gaps = self._continue_sessions(hashes)
             self.snapshot = replace(
                 old,
-                clicks=extended_in_steps(old.clicks, items[order], gaps),
+                clicks=extended_in_steps(old.clicks, items[order], gaps, tags_at(tags, order)),
                 newest=newest_after(old.newest, times[order])[-1],
                 observed=old.observed + len(items),
             )
+
+    def change_attributes(self, change: Callable[[Attributes], Attributes]) -> None:
+        with self._writing:
+            self.snapshot = replace(self.snapshot, attributes=change(self.snapshot.attributes))
+
+    def forget(self, visitor: int) -> int:
+        with self._writing:
+            return self.snapshot.clicks.tags.forget(visitor)
 
     def _hashed(self, key: str) -> int:
         text = str(key).encode(errors="surrogatepass")
@@ -142,12 +156,16 @@ def newest_after(newest: float, times: Floats) -> Floats:
     return np.where(np.isnan(minutes), np.nan, np.fmax.accumulate(minutes))
 
 
-def extended_in_steps(clicks: Clicks, items: Ints, gaps: Ints) -> Clicks:
+def extended_in_steps(clicks: Clicks, items: Ints, gaps: Ints, tags: Tags = NO_TAGS) -> Clicks:
     """A window at a time, so that however many clicks there are, few are held at once."""
     for start in range(0, len(items), clicks.window):
         step = slice(start, start + clicks.window)
-        clicks = clicks.extended(items[step], gaps[step])
+        clicks = clicks.extended(items[step], gaps[step], tags_at(tags, step))
     return clicks
+
+
+def tags_at(tags: Tags, clicks: Ints | slice) -> Tags:
+    return {name: column[clicks] for name, column in tags.items()}
 
 
 def _longest_gap(window: int) -> int:

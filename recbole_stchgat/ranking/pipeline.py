@@ -27,7 +27,8 @@ class Pipeline:
     """A network and, over an index of clicks, perhaps a ranker or a rule in the ranker's place.
 
     There is one ranking for each prefix, whatever its length or filters: the candidates by their
-    scores, then the network's other items by its own, then the other new items by popularity.
+    scores, then the network's other items by its own, then the other new items by popularity,
+    and last those that are only in the catalogue.
     """
 
     def __init__(
@@ -46,17 +47,18 @@ class Pipeline:
 
     def observe(self, sessions: Sessions, keys: Sequence[str]) -> None:
         """Count the clicks of `sessions`. Each goes on from earlier ones with its key."""
-        if self.index is None:
+        if not (self.ranker or self.scorer.model.follows_events):
             logger.warning("This model ranks by its network alone, so events change nothing.")
+        if self.index is None:
             return
         of_click = [keys[session] for session in sessions.clicks.owners.tolist()]
-        self.index.observe(of_click, sessions.items, sessions.times)
+        self.index.observe(of_click, sessions.items, sessions.times, sessions.columns)
 
     def queries(self, sessions: Sessions, snapshot: Snapshot | None) -> Iterator[Query]:
         """Batches that ask for the next click of each whole session."""
         scorer = self.scorer
         prefixes = scorer.prefixes(sessions)
-        for rows in scorer.spans(len(sessions)):
+        for rows in scorer.spans(len(sessions), len(snapshot.attributes) if snapshot else 0):
             starts, stops = sessions.offsets[:-1][rows], sessions.offsets[1:][rows]
             requests = Requests.between(sessions, starts, stops, snapshot) if snapshot else None
             network = NetworkPass(scorer, scorer.batch(prefixes, rows))
@@ -106,10 +108,16 @@ def _whole_ranking(query: Query, ranking: Ranking) -> Tensor:
     network, items = query.scores.cpu().numpy(), ranking.candidates.items
     known = network - network.max(1, keepdims=True)
     clicks, horizons = query.requests.clicks, query.requests.horizons
-    others = np.arange(network.shape[1], max(items.max() + 1, clicks.item_count(horizons.max())))
+    others = np.arange(network.shape[1], clicks.item_count(horizons.max()))
     counts, since_first, _ = clicks.of_items(np.tile(others, (len(items), 1)), horizons)
     new = np.where(since_first > 0, _lowest(known) - 1 - 1 / (1 + counts[_LATELY]), -np.inf)
-    scores = np.hstack([known, new], dtype=np.float32) + _lowest(ranking.scores) - _GAP
+    listed, count = query.requests.attributes, max(items.max() + 1, network.shape[1] + len(others))
+    scores = np.full((len(items), max(count, len(listed))), -np.inf, np.float32)
+    if listed.offers_unclicked:
+        scores[:, np.flatnonzero(listed.is_listed)] = _lowest(known) - 3
+    scores[:, : network.shape[1]] = known
+    scores[:, others] = np.maximum(scores[:, others], new)
+    scores += _lowest(ranking.scores) - _GAP
     np.put_along_axis(scores, items, ranking.scores, 1)
     return torch.from_numpy(scores)
 

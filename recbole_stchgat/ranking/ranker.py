@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from recbole_stchgat.data.ragged import Floats
 from recbole_stchgat.errors import UserError
-from recbole_stchgat.ranking.features import Evidence, describe, group_of
+from recbole_stchgat.ranking.evidence import Evidence
+from recbole_stchgat.ranking.features import describe, group_of
 from recbole_stchgat.ranking.requests import NetworkScores, Requests
 from recbole_stchgat.ranking.sources import SOURCES, Candidates, Ranking
 

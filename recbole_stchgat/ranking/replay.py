@@ -11,12 +11,12 @@ from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.ranking.clicks import Clicks
 from recbole_stchgat.ranking.index import (
-    WINDOW,
     Snapshot,
     arrivals,
     extended_in_steps,
     latest_so_far,
     newest_after,
+    tags_at,
 )
 from recbole_stchgat.ranking.requests import Requests
 
@@ -40,16 +40,20 @@ class FrozenReplay:
 class LiveReplay(FrozenReplay):
     """A request is made at its last click's time, and sees all events from strictly before it.
 
-    Without times, it sees the sessions before its own. `past` is a snapshot, which is left as it
-    is, or better the training sessions: any of their clicks that came after a request are then
-    hidden from it too.
+    Without times, it sees the sessions before its own. It starts from `snapshot`, which is left as
+    it is. Given the `past` sessions that `snapshot` was made from, any of their clicks that came
+    after a request are hidden from it too.
     """
 
-    def __init__(self, sessions: Sessions, past: Snapshot | Sessions, window: int = WINDOW) -> None:
-        if isinstance(past, Sessions):
-            base, log = Snapshot(Clicks.empty(window)), past.followed_by(sessions)
+    def __init__(
+        self, sessions: Sessions, snapshot: Snapshot, past: Sessions | None = None
+    ) -> None:
+        clicks = snapshot.clicks
+        if past is None:
+            base, log = replace(snapshot, clicks=Clicks.from_arrays(clicks.to_arrays())), sessions
         else:
-            base, log = replace(past, clicks=Clicks.from_arrays(past.clicks.to_arrays())), sessions
+            blank = Clicks.empty(clicks.window, clicks.tags.columns)
+            base, log = Snapshot(blank, attributes=snapshot.attributes), past.followed_by(sessions)
         super().__init__(sessions, base)
         order, gaps = arrivals(log, base.clicks.window)
         items, times = log.items[order], log.times[order]
@@ -68,8 +72,15 @@ class LiveReplay(FrozenReplay):
 
         # Old clicks may be dropped only up to the first request. The rest go in as one step.
         early = self.visible.min(initial=past_clicks)
-        clicks = extended_in_steps(base.clicks, items[:early], gaps[:early])
-        self.snapshot = Snapshot(clicks.extended(items[early:], gaps[early:]))
+        clicks = extended_in_steps(
+            base.clicks, items[:early], gaps[:early], tags_at(log.columns, order[:early])
+        )
+        self.snapshot = replace(
+            base,
+            clicks=clicks.extended(
+                items[early:], gaps[early:], tags_at(log.columns, order[early:])
+            ),
+        )
         self._first_event = self.snapshot.clicks.count - len(items)
 
     def requests(self, rows: Ints | slice, visible: Ints | None = None) -> Requests:

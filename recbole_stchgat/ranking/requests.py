@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from recbole_stchgat.data.attributes import Attributes
 from recbole_stchgat.data.ragged import Floats, Ints, Mask
 from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.data.tags import VISITOR
 from recbole_stchgat.ranking.best import best_columns
-from recbole_stchgat.ranking.clicks import Clicks
+from recbole_stchgat.ranking.clicks import ITEM, Clicks
 from recbole_stchgat.ranking.index import Snapshot
 
 MAX_CLICKS = 50
@@ -25,6 +28,8 @@ class Requests:
     horizons: Ints
     newest: Floats  # `Snapshot.newest` at each horizon
     is_live: Mask  # whether the horizon holds any event from after the training sessions
+    tags: dict[str, Ints]  # those that the index has, each shaped as `items`
+    attributes: Attributes
 
     @classmethod
     def after(cls, sessions: Sessions, snapshot: Snapshot) -> Self:
@@ -39,8 +44,14 @@ class Requests:
         items, times = np.zeros(places.shape, np.int64), np.full(places.shape, np.nan)
         places = places[filled]
         items[filled], times[filled] = sessions.items[places], sessions.times[places]
+        tags = {name: np.zeros_like(items) for name in snapshot.clicks.tags.columns}
+        for name in tags.keys() & sessions.columns.keys():
+            tags[name][filled] = sessions.columns[name][places]
         view = snapshot.clicks.count, snapshot.newest, snapshot.observed > 0
-        return cls(items, times, snapshot.clicks, *(np.full(len(stops), fact) for fact in view))
+        horizons, newest, is_live = (np.full(len(stops), fact) for fact in view)
+        return cls(
+            items, times, snapshot.clicks, horizons, newest, is_live, tags, snapshot.attributes
+        )
 
     def __len__(self) -> int:
         return len(self.items)
@@ -49,6 +60,23 @@ class Requests:
     def ages(self) -> Floats:
         """The seconds for which the counts had stood still at the last click; NaN if not known."""
         return np.maximum(self.times[:, 0] - self.newest, 0)
+
+    @cached_property
+    def visitor_clicks(self) -> Ints:
+        """[rows, MAX_CLICKS]: the visitor's latest clicks in the index, padded with -1."""
+        return self.clicks.tags.clicks_of(
+            self.tags[VISITOR][:, 0].copy(), self.horizons, MAX_CLICKS
+        )
+
+    @cached_property
+    def visitor_items(self) -> Ints:
+        """Their items, with 0 for those of the session itself, which the index may have seen."""
+        clicks = self.visitor_clicks
+        items = np.where(clicks >= 0, self.clicks.links[clicks, ITEM], 0)
+        return items * ~(items[:, :, None] == self.items[:, None]).any(2)
+
+    def without_tags(self, rows: Mask) -> Self:
+        return replace(self, tags={name: tags * ~rows[:, None] for name, tags in self.tags.items()})
 
     def oldest_first(self, limit: int) -> Ints:
         """[rows, at most `limit`]: the latest clicks, padded at the end with 0."""

@@ -34,6 +34,6 @@ class Rule:
 RULES = {
     "own items, then popular": Rule(("popular now",), repeats=True),
     "popular, without repeats": Rule(("popular now",), repeats=False),
-    "own items, then co-visits": Rule(("co-visits", "popular now"), repeats=True),
-    "co-visits, without repeats": Rule(("co-visits", "popular now"), repeats=False),
+    "own items, then co-visits": Rule(("co-visits", "attributes", "popular now"), repeats=True),
+    "co-visits, without repeats": Rule(("co-visits", "attributes", "popular now"), repeats=False),
 }

@@ -55,9 +55,9 @@ class Scorer:
         sessions = sessions.with_columns(dataset.sessions.column_types)
         return Prefixes.whole(sessions, dataset.item_num, horizons)
 
-    def spans(self, count: int) -> list[slice]:
-        """`count` rows, cut into stretches that are small enough to score."""
-        most = max(_MIN_ROWS, _MAX_SCORES // self.dataset.item_num)
+    def spans(self, count: int, item_count: int = 0) -> list[slice]:
+        """`count` rows, cut into stretches that are small enough to score against so many items."""
+        most = max(_MIN_ROWS, _MAX_SCORES // max(self.dataset.item_num, item_count))
         size = min(self.settings.evaluation.eval_batch_size, most)
         return [slice(start, start + size) for start in range(0, count, size)]
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from recbole_stchgat.data.compiled import compiled
 from recbole_stchgat.data.ragged import Floats, Ints
+from recbole_stchgat.data.tags import VISITOR
+from recbole_stchgat.ranking.alike import most_alike
 from recbole_stchgat.ranking.best import take_best
 from recbole_stchgat.ranking.clicks import ITEM
 from recbole_stchgat.ranking.covisits import CLICKS, most_covisited
@@ -27,7 +29,7 @@ def network_best(requests: Requests, network: NetworkScores | None, count: int) 
 
 def own_items(requests: Requests, network: NetworkScores | None, count: int) -> Ints:
     """The session's own items, the latest first."""
-    return _distinct(requests.items, count)
+    return distinct(requests.items, count)
 
 
 def covisited(requests: Requests, network: NetworkScores | None, count: int) -> Ints:
@@ -48,12 +50,22 @@ def popular_now(requests: Requests, network: NetworkScores | None, count: int) -
     return _most_clicked(clicks.links, len(clicks.latest), requests.horizons, reach, count)
 
 
+def alike(requests: Requests, network: NetworkScores | None, count: int) -> Ints:
+    return distinct(most_alike(requests, count), count)
+
+
+def visited_before(requests: Requests, network: NetworkScores | None, count: int) -> Ints:
+    return distinct(requests.visitor_items, count)
+
+
 SOURCES: dict[str, Source] = {
     "model": network_best,
     "own items": own_items,
     "co-visits": covisited,
     "two-step co-visits": covisited_twice,
     "popular now": popular_now,
+    "attributes": alike,
+    "visitor": visited_before,
 }
 # How many items each source proposes to a new ranker. A stored ranker keeps its own numbers.
 QUOTAS = {
@@ -62,7 +74,15 @@ QUOTAS = {
     "co-visits": 80,
     "two-step co-visits": 40,
     "popular now": 50,
+    "attributes": 100,
+    "visitor": 20,
 }
+
+
+def usable(quotas: Mapping[str, int], requests: Requests) -> dict[str, int]:
+    """Without the sources whose input is not there."""
+    has_input = {"attributes": requests.attributes.useful, "visitor": VISITOR in requests.tags}
+    return {name: count for name, count in quotas.items() if has_input.get(name, True)}
 
 
 @dataclass(frozen=True)
@@ -76,6 +96,7 @@ class Candidates:
     def proposed(
         cls, requests: Requests, network: NetworkScores | None, quotas: Mapping[str, int]
     ) -> Self:
+        quotas = usable(quotas, requests)
         lists = [SOURCES[name](requests, network, max(count, 1)) for name, count in quotas.items()]
         stops = np.cumsum([items.shape[1] for items in lists])
         joined = np.concatenate(lists, 1)
@@ -132,7 +153,8 @@ def _union(lists: Ints, stops: Ints, item_count: int) -> tuple[Ints, Ints, int]:
 
 
 @compiled
-def _distinct(items: Ints, count: int) -> Ints:
+def distinct(items: Ints, count: int) -> Ints:
+    """Each row's first items, without repeats or gaps."""
     kept = np.zeros((len(items), count), np.int64)
     for row in range(len(items)):
         for item in items[row]:

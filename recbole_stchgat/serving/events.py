@@ -1,7 +1,7 @@
 """Events for `observe`, and the keys by which a session goes on from one call to the next."""
 
 import threading
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 from uuid import uuid4
@@ -11,12 +11,21 @@ import numpy as np
 from recbole_stchgat.data.logs.ids import as_id
 from recbole_stchgat.data.logs.options import LogOptions
 from recbole_stchgat.data.logs.times import format_time, in_the_future
-from recbole_stchgat.data.ragged import Ragged
+from recbole_stchgat.data.ragged import Ints, Ragged
 from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.data.tags import CONTEXT, EVENT, VISITOR, event_type
 from recbole_stchgat.errors import UserError
-from recbole_stchgat.serving.inputs import Clicks, Times, as_seconds, is_log, read_sessions
+from recbole_stchgat.serving.inputs import (
+    Clicks,
+    Times,
+    as_seconds,
+    context_of,
+    given_tag,
+    is_log,
+    read_sessions,
+)
 
-_KEYS = {"session", "item", "time"}
+_KEYS = {"session", "item", "time", "event", "user", "context"}
 _MAX_VISITORS = 200_000
 
 
@@ -35,7 +44,7 @@ class EventReader:
         elif isinstance(given, Iterable) and not is_log(given):
             given = list(given)
         if isinstance(given, list) and given and isinstance(given[0], Mapping) and times is None:
-            clicks, keys = _from_events(given)
+            clicks, keys = _from_events(given, options)
         else:
             clicks, keys = read_sessions(given, times, options), None
         if (is_wrong := in_the_future(clicks.sessions.times)).any():
@@ -65,16 +74,29 @@ class EventReader:
         return keys
 
 
-def _from_events(events: list[Any]) -> tuple[Clicks, list[str]]:
+def _from_events(events: list[Any], options: LogOptions) -> tuple[Clicks, list[str]]:
     """Each event is a session of one click, whose key ties it to the others."""
     for event in events:
         if not (isinstance(event, Mapping) and {"session", "item"} <= event.keys() <= _KEYS):
             raise UserError(
-                f"An event has the keys session, item and optionally time, not {event!r}. "
+                f"An event has the keys session, item and optionally time, event, user and "
+                f"context, not {event!r}. "
                 "Give other columns as a DataFrame."
             )
+    if wanted := set(map(event_type, options.event_types or ())):
+        events = [e for e in events if not e.get("event") or event_type(str(e["event"])) in wanted]
     times = [np.nan if event.get("time") is None else as_seconds(event["time"]) for event in events]
-    sessions = Sessions(Ragged.uniform(np.arange(len(events))[:, None]), np.array(times))
+    tags: dict[str, Ints] = defaultdict(lambda: np.zeros(len(events), np.int64))
+    for place, event in enumerate(events):
+        if event.keys() - {"session", "item", "time"}:
+            given = {CONTEXT + n: v for n, v in context_of(event.get("context"), options).items()}
+            for tag, value in (
+                given | {EVENT: event.get("event"), VISITOR: event.get("user")}
+            ).items():
+                tags[tag][place] = given_tag(tag, value)
+    sessions = Sessions(
+        Ragged.uniform(np.arange(len(events))[:, None]), np.array(times), dict(tags)
+    )
     items, keys = ([as_id(event[name]) for event in events] for name in ("item", "session"))
     if not (all(items) and all(keys)):
         raise UserError("An event's session and item may not be empty. Nothing was observed.")

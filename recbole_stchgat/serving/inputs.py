@@ -15,13 +15,14 @@ import pyarrow as pa
 
 from recbole_stchgat.data.logs import is_frame
 from recbole_stchgat.data.logs.clicks import ClickLog, read_log
-from recbole_stchgat.data.logs.columns import usual_columns
+from recbole_stchgat.data.logs.columns import plain, usual_columns
 from recbole_stchgat.data.logs.id_lists import read_ids
 from recbole_stchgat.data.logs.ids import as_id
 from recbole_stchgat.data.logs.options import LogOptions
 from recbole_stchgat.data.logs.tables import frame_table
 from recbole_stchgat.data.logs.times import parse_times
 from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.data.tags import CONTEXT, EVENT, VISITOR, tag_value
 from recbole_stchgat.errors import UserError
 
 logger = logging.getLogger(__name__)
@@ -36,6 +37,29 @@ class Clicks:
     sessions: Sessions
     items: list[str]
     log: ClickLog | None = None  # if they were read from a frame or a file
+
+    @property
+    def descriptions(self) -> pa.Table | None:
+        return self.log.descriptions if self.log else None
+
+    def tagged(self, events: Any, user: Id | None, context: Mapping[str, Any] | None) -> "Clicks":
+        """With the event type of each click, and a visitor and a context that they all share."""
+        count, tags = len(self.sessions.items), {}
+        if events is not None:
+            types = [tag_value(EVENT, str(name or "")) for name in _ordered(events, "event types")]
+            if len(types) != count:
+                raise UserError("Give one of the `events` for each click, or none at all.")
+            tags[EVENT] = np.array(types, np.int64)
+        shared = {VISITOR: user} | {
+            CONTEXT + name: value for name, value in (context or {}).items()
+        }
+        tags |= {
+            tag: np.full(count, given_tag(tag, value))
+            for tag, value in shared.items()
+            if value is not None
+        }
+        sessions = replace(self.sessions, columns={**self.sessions.columns, **tags})
+        return replace(self, sessions=sessions) if tags else self
 
     def names(self) -> Iterable[str]:
         return self.log.session_names() if self.log else map(str, range(len(self.sessions)))
@@ -87,6 +111,23 @@ def id_list(ids: Any) -> list[str]:
     if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
         raise UserError(f"Expected a list of item ids, not {ids!r}.")
     return list(map(as_id, _plain(ids)))
+
+
+def given_tag(tag: str, value: Any) -> int:
+    is_missing = value is None or value != value
+    return 0 if is_missing else tag_value(tag, as_id(value if tag == VISITOR else str(value)))
+
+
+def context_of(given: Mapping[str, Any] | None, options: LogOptions) -> dict[str, Any]:
+    """Under the names by which the model knows its context columns."""
+    known = {plain(name): name for name in options.context_columns or ()}
+    for name in given or {}:
+        if plain(name) not in known:
+            raise UserError(
+                f"`context`: the model has no column '{name}'. "
+                f"It has: {', '.join(known.values()) or 'none'}."
+            )
+    return {known[plain(name)]: value for name, value in (given or {}).items()}
 
 
 def as_seconds(time: Any) -> float:

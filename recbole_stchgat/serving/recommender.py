@@ -9,24 +9,34 @@ from typing import Any, Self
 
 import numpy as np
 
+from recbole_stchgat.data.attributes import Attributes
+from recbole_stchgat.data.logs.catalogue import ITEM, read_catalogue
 from recbole_stchgat.data.logs.options import LogOptions
 from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.data.summary import listed
-from recbole_stchgat.errors import check_count, explaining_permissions
+from recbole_stchgat.data.summary import Summary, listed
+from recbole_stchgat.data.tags import VISITOR
+from recbole_stchgat.errors import UserError, check_count, explaining_permissions
+from recbole_stchgat.evaluation.evaluator import Method
 from recbole_stchgat.models.memory import keep_freed_memory
 from recbole_stchgat.models.spec import ModelSpec
 from recbole_stchgat.ranking.explain import Explanation, explain
-from recbole_stchgat.ranking.query import Filters, Query
+from recbole_stchgat.ranking.index import ClickIndex, Snapshot
+from recbole_stchgat.ranking.neighbours import nearest_items
+from recbole_stchgat.ranking.query import Query
 from recbole_stchgat.serving.events import EventReader
+from recbole_stchgat.serving.filters import GivenFilters
 from recbole_stchgat.serving.inputs import (
     Clicks,
     Id,
     Times,
+    context_of,
     filter_ids,
+    given_tag,
+    id_list,
     read_session,
     read_sessions,
 )
-from recbole_stchgat.serving.recommendations import Recommendations, to_frame
+from recbole_stchgat.serving.recommendations import NEXT_CLICKS, Recommendations
 from recbole_stchgat.serving.scoring import score_log
 from recbole_stchgat.serving.vocabulary import Numbering, Vocabulary
 from recbole_stchgat.storage.models import SavedModel, TrainedModel, save_model
@@ -97,9 +107,13 @@ class Recommender:
         k: int = 20,
         *,
         times: Times | None = None,
+        events: Iterable[str] | None = None,
+        user: Id | None = None,
+        context: Mapping[str, Any] | None = None,
         exclude_clicked: bool = False,
         allow: Any = None,
         deny: Any = (),
+        where: Mapping[str, Any] | None = None,
         as_frame: bool = False,
         **log_options: Any,
     ) -> Any:
@@ -109,9 +123,14 @@ class Recommender:
             items: the ids clicked so far, oldest first, or a DataFrame of one session.
             k: how many to give. There may be fewer, if the filters leave fewer.
             times: the clicks' times, as `datetime`s or seconds since 1970.
+            events: the clicks' event types, such as "view" or "cart".
+            user: the visitor's id, by which earlier sessions are found.
+            context: values of the model's context columns, such as `{"device": "phone"}`.
             exclude_clicked: leave out the session's own items.
             allow: give only these ids. It is a collection, a DataFrame or the `Path` of a file.
-            deny: never give these ids. No filter changes the order of the rest.
+            deny: never give these ids.
+            where: give only items with these attributes, such as `{"brand": ["a", "b"],
+                "price": (10, 50)}`. No filter changes the order of the rest.
             as_frame: return a pandas DataFrame of session, rank, item, score and source.
 
         Returns:
@@ -122,9 +141,12 @@ class Recommender:
             recommender.recommend(["a", "b"], k=5, exclude_clicked=True)
         """
         options = self._reading(log_options)
-        clicks = read_session(items, times, options)
-        results = list(self._answers(clicks, k, exclude_clicked, allow, deny, options))
-        return to_frame(results) if as_frame else results[0]
+        clicks = read_session(items, times, options).tagged(
+            events, user, context_of(context, options)
+        )
+        filters = GivenFilters(exclude_clicked, allow, deny, where)
+        results = list(self._answers(clicks, k, filters, options.encoding, self.pipeline.best))
+        return NEXT_CLICKS.to_frame(results) if as_frame else results[0]
 
     def recommend_many(
         self, sessions: Any, k: int = 20, *, as_frame: bool = False, **options: Any
@@ -133,7 +155,7 @@ class Recommender:
 
         Args:
             sessions: a list of lists of ids, or a log. The rest are as for `recommend`, with a
-                list of `times` for each session.
+                list of `times` for each session. Event types, users and context come in a log.
 
         Returns:
             A list of `Recommendations`. For a log, they come in the order in which the sessions
@@ -144,7 +166,7 @@ class Recommender:
             recommender.recommend_many(clicks, k=5, as_frame=True)
         """
         results = self.recommend_each(sessions, k, **options)
-        return to_frame(results) if as_frame else list(results)
+        return NEXT_CLICKS.to_frame(results) if as_frame else list(results)
 
     def recommend_each(
         self,
@@ -155,6 +177,7 @@ class Recommender:
         exclude_clicked: bool = False,
         allow: Any = None,
         deny: Any = (),
+        where: Mapping[str, Any] | None = None,
         **log_options: Any,
     ) -> Iterator[Recommendations]:
         """As `recommend_many`, but an iterator, so that few results are in memory at once."""
@@ -163,7 +186,46 @@ class Recommender:
         if clicks.log is not None:
             log = clicks.log.with_empty_sessions()
             clicks = Clicks(log.sessions, log.items, log)
-        return self._answers(clicks, k, exclude_clicked, allow, deny, options)
+        filters = GivenFilters(exclude_clicked, allow, deny, where)
+        return self._answers(clicks, k, filters, options.encoding, self.pipeline.best)
+
+    def similar(self, item: Id, k: int = 20, **filters: Any) -> Recommendations:
+        """The items that are most like one item, by the network, co-visits and attributes.
+
+        Args:
+            item: it may be new, or only in the catalogue. One that is unknown is refused.
+            **filters: `allow`, `deny` and `where`, as for `recommend`.
+
+        Example::
+
+            recommender.similar("a", k=5)
+        """
+        return next(self.similar_each([item], k, **filters))
+
+    def similar_each(
+        self,
+        items: Iterable[Id] | None = None,
+        k: int = 20,
+        *,
+        allow: Any = None,
+        deny: Any = (),
+        where: Mapping[str, Any] | None = None,
+    ) -> Iterator[Recommendations]:
+        """`similar` for each of `items` or, by default, for every item that is on offer."""
+        if items is None:
+            snapshot, ids = self.pipeline.snapshot, self.vocabulary.tokens
+            withdrawn = set(
+                np.flatnonzero(snapshot.attributes.is_withdrawn).tolist() if snapshot else ()
+            )
+            ids = [name for number, name in enumerate(ids) if number and number not in withdrawn]
+        else:
+            ids = id_list(items)
+        if unknown := [item for item in ids if item not in self.vocabulary.numbers]:
+            raise UserError(f"The model has never met {listed(unknown, 5)}.")
+        clicks = Clicks(Sessions.untimed(np.arange(len(ids)), np.ones(len(ids), np.int64)), ids)
+        filters = GivenFilters(True, allow, deny, where)
+        results = self._answers(clicks, k, filters, self._options.encoding, nearest_items)
+        return map(_named, results, ids)
 
     def explain(
         self,
@@ -171,19 +233,23 @@ class Recommender:
         recommended: Iterable[Id | tuple[str, float]],
         *,
         times: Times | None = None,
+        events: Iterable[str] | None = None,
+        user: Id | None = None,
+        context: Mapping[str, Any] | None = None,
     ) -> Mapping[str, Explanation]:
         """Where each recommended item came from, and what lifted it.
 
         Args:
-            items: the session, as for `recommend`; so are its `times`.
+            items: the session, as for `recommend`; so are `times`, `events`, `user` and `context`.
             recommended: ids, or the result of `recommend`. Unknown ones are left out.
 
         Example::
 
             recommender.explain(["a"], recommender.recommend(["a"], k=3))
         """
-        snapshot, numbering = self.pipeline.snapshot, Numbering(self.vocabulary)
-        session = _numbered(read_session(items, times, self._options), numbering)
+        clicks = read_session(items, times, self._options)
+        clicks = clicks.tagged(events, user, context_of(context, self._options))
+        snapshot, numbering, session = self._view(clicks)
         if isinstance(recommended, list):
             recommended = [pair[0] if isinstance(pair, tuple) else pair for pair in recommended]
         wanted = list(filter(None, map(numbering.find, filter_ids(recommended, "utf-8"))))
@@ -200,8 +266,8 @@ class Recommender:
 
         Args:
             sessions: an event such as `{"session": "s1", "item": "a", "time": now}`, a list of
-                events, or a log. A session may go on in a later call. A list of lists of ids is
-                taken as finished sessions.
+                events, or a log. An event may also have `event`, `user` and `context`. A session
+                may go on in a later call. A list of lists of ids is taken as finished sessions.
             times: for lists of ids, a list of times for each.
 
         Example::
@@ -209,9 +275,51 @@ class Recommender:
             recommender.observe({"session": "s1", "item": "just-published"})
         """
         clicks, keys = self._events.read(sessions, times, self._reading(log_options))
-        is_open = self.pipeline.index is not None
-        vocabulary = self.vocabulary if is_open else Numbering(self.vocabulary)
-        self.pipeline.observe(_numbered(clicks, vocabulary), keys)
+        index = self.pipeline.index
+        numbered = _numbered(clicks, self.vocabulary if index else Numbering(self.vocabulary))
+        if index is not None and clicks.descriptions is not None:
+            index.change_attributes(lambda known: known.meeting(numbered, clicks.descriptions))
+        self.pipeline.observe(numbered, keys)
+
+    @explaining_permissions()
+    def update_catalogue(self, catalogue: Any) -> None:
+        """Add items, or change their attributes. They can be recommended at once.
+
+        Args:
+            catalogue: a table or file as for `fit`, or dicts. An empty cell changes nothing. A new
+                column serves `where`, but ranking reads only those that it was trained with.
+
+        Example::
+
+            recommender.update_catalogue({"item": "new", "category": "shoes"})
+        """
+        index, table = self._index(), read_catalogue(catalogue, self._options, Summary())
+        index.snapshot.attributes.check(table)
+        items = self.vocabulary.add(table[ITEM].to_pylist())
+        index.change_attributes(lambda known: known.listing(items, table))
+
+    def withdraw(self, items: Any) -> None:
+        """Never recommend these ids again, unless `update_catalogue` lists them anew.
+
+        Example::
+
+            recommender.withdraw(["sold-out"])
+        """
+        index, numbers = (
+            self._index(),
+            self.vocabulary.add(filter_ids(items, self._options.encoding)),
+        )
+        index.change_attributes(lambda known: known.withdrawing(numbers))
+
+    def forget(self, user: Id) -> int:
+        """Delete a visitor's history, and return its number of clicks. They stay, anonymous.
+
+        Example::
+
+            recommender.forget("user-17"); recommender.save("model")
+        """
+        index, visitor = self.pipeline.index, given_tag(VISITOR, user)
+        return index.forget(visitor) if index and visitor else 0
 
     def evaluate(
         self,
@@ -220,6 +328,7 @@ class Recommender:
         exclude_clicked: bool = False,
         allow: Any = None,
         deny: Any = (),
+        where: Mapping[str, Any] | None = None,
         recommendations: Any = None,
         **log_options: Any,
     ) -> dict[str, Any]:
@@ -230,8 +339,8 @@ class Recommender:
 
         Args:
             clicks: a log, or a list of lists of ids.
-            exclude_clicked: with `allow` and `deny`, filter as `recommend` does. A target that is
-                filtered out is a miss.
+            exclude_clicked: with `allow`, `deny` and `where`, filter as `recommend` does. A target
+                that is filtered out is a miss.
             recommendations: a DataFrame or file of another system's lists, to score beside ours.
 
         Returns:
@@ -244,11 +353,21 @@ class Recommender:
             recommender.evaluate(newer_clicks)["hit@20"]
         """
         options = self._reading(log_options)
-        snapshot, numbering = self.pipeline.snapshot, Numbering(self.vocabulary)
         given = read_sessions(clicks, None, options)
-        given = replace(given, sessions=_numbered(given, numbering))
-        filters = _filters(numbering, exclude_clicked, allow, deny, options)
-        return score_log(self.trained, snapshot, given, numbering, filters, recommendations)
+        snapshot, numbering, sessions = self._view(given)
+        known = snapshot.attributes if snapshot else Attributes()
+        known = replace(known, is_withdrawn=np.zeros(1, bool))  # they were on offer at the time
+        filters = GivenFilters(exclude_clicked, allow, deny, where).resolved(
+            numbering, known, options.encoding
+        )
+        return score_log(
+            self.trained,
+            snapshot,
+            replace(given, sessions=sessions),
+            numbering,
+            filters,
+            recommendations,
+        )
 
     def __repr__(self) -> str:
         name = self.pipeline.scorer.settings.model.name
@@ -267,25 +386,35 @@ class Recommender:
     def _reading(self, given: Mapping[str, Any]) -> LogOptions:
         return self._options.updated(given)
 
-    def _answers(
-        self,
-        clicks: Clicks,
-        k: int,
-        exclude_clicked: bool,
-        allow: Any,
-        deny: Any,
-        options: LogOptions,
-    ) -> Iterator[Recommendations]:
+    def _index(self) -> ClickIndex:
+        if self.pipeline.index is None:
+            raise UserError(
+                "This model keeps no attributes, since it is from release 0.1 or ranks by its "
+                "network alone. Train it again with a `catalogue`."
+            )
+        return self.pipeline.index
+
+    def _view(self, clicks: Clicks) -> tuple[Snapshot | None, Numbering, Sessions]:
+        """What one call sees, which later events do not change."""
         # The snapshot comes first: `observe` numbers an item before it counts it.
         snapshot, numbering = self.pipeline.snapshot, Numbering(self.vocabulary)
-        sessions, k = _numbered(clicks, numbering), check_count("k", k)
-        filters, names = (
-            _filters(numbering, exclude_clicked, allow, deny, options),
-            iter(clicks.names()),
+        sessions = _numbered(clicks, numbering)
+        if snapshot is not None and clicks.descriptions is not None:
+            known = snapshot.attributes.meeting(sessions, clicks.descriptions)
+            snapshot = replace(snapshot, attributes=known)
+        return snapshot, numbering, sessions
+
+    def _answers(
+        self, clicks: Clicks, k: int, given: GivenFilters, encoding: str, method: Method
+    ) -> Iterator[Recommendations]:
+        snapshot, numbering, sessions = self._view(clicks)
+        filters = given.resolved(
+            numbering, snapshot.attributes if snapshot else Attributes(), encoding
         )
+        k, names = check_count("k", k), iter(clicks.names())
 
         def answers(query: Query) -> Iterator[Recommendations]:
-            best = self.pipeline.best(query, k, filters)
+            best = method(query, k, filters)
             rows = zip(
                 best.items.tolist(), best.scores.tolist(), query.starts, query.stops, strict=True
             )
@@ -300,30 +429,14 @@ class Recommender:
         return (r for query in self.pipeline.queries(sessions, snapshot) for r in answers(query))
 
 
+def _named(result: Recommendations, name: str) -> Recommendations:
+    result.session = name
+    return result
+
+
 def _numbered(clicks: Clicks, vocabulary: Vocabulary | Numbering) -> Sessions:
     """A log may list ids that none of its sessions holds, and those get no number."""
     used = np.unique(clicks.sessions.items)
     numbers = np.zeros(len(clicks.items), np.int64)
     numbers[used] = vocabulary.add([clicks.items[item] for item in used.tolist()])
     return clicks.sessions.renumbered(numbers)
-
-
-def _filters(
-    numbering: Numbering, exclude_clicked: bool, allow: Any, deny: Any, options: LogOptions
-) -> Filters:
-    def numbers(name: str, given: Any) -> list[int]:
-        ids = filter_ids(given, options.encoding)
-        found = list(map(numbering.find, ids))
-        if isinstance(given, PathLike) and 0 in found:
-            unknown = [item for item, number in zip(ids, found, strict=True) if not number]
-            logger.warning("`%s`: the model has never met %s.", name, listed(unknown, 5))
-        return found
-
-    denied = [] if deny is None else numbers("deny", deny)
-    if allow is None and not denied:
-        return Filters(exclude_clicked)
-    is_banned = np.full(len(numbering), allow is not None)
-    if allow is not None:
-        is_banned[numbers("allow", allow)] = False
-    is_banned[denied] = True
-    return Filters(exclude_clicked, is_banned)

@@ -48,8 +48,10 @@ def score_log(
     rows = scorer.dataset.later(sessions, frozen_at=len(scorer.dataset.history))
     is_live = clicks.log is not None and clicks.log.has_click_times
     lone = events.select(np.flatnonzero(events.clicks.lengths == 1))
-    replayed = sessions.followed_by(lone) if is_live else None
-    evaluator = Evaluator(scorer, rows, snapshot, replayed, filters)
+    if snapshot is not None:
+        known = snapshot.attributes.in_the_past(len(numbering))
+        snapshot = replace(snapshot, attributes=known)
+    evaluator = Evaluator(scorer, rows, snapshot, sessions.followed_by(lone), is_live, filters)
     ranks = rank_all(evaluator, pipeline, trained.rule, "Evaluating")
 
     digits, spec = scorer.settings.evaluation.metric_decimal_place, scorer.dataset.config.spec
@@ -59,16 +61,20 @@ def score_log(
         "reranked": pipeline.is_reranked,
         "uses_rule": pipeline.is_reranked and isinstance(pipeline.ranker, Rule),
         "rule": trained.rule,
-        "prefixes": sessions.prefix_count,
-        "unknown_targets": rows.unknown_targets,
+        "prefixes": len(evaluator.wanted),
+        "unknown_targets": evaluator.unknown_targets,
+        "test_by_event": ranks.by_event(evaluator.target_events, digits),
     }
     if other is not None:
         names = list(clicks.names())
         own_names = [names[place] for place in sessions.columns[_PLACE][sessions.offsets[:-1]]]
         theirs, is_scored = other.ranks(sessions, own_names, numbering.find, filters)
+        theirs, is_scored = theirs[evaluator.wanted], is_scored[evaluator.wanted]
         ranks = beside(ranks, theirs, is_scored, rows.config)
         facts |= {"test_other": ranks.means(OTHER, digits), "prefixes": int(is_scored.sum())}
-        facts["unknown_targets"] = int((rows.prefixes.targets[is_scored] == 0).sum())
+        facts["unknown_targets"] = int(
+            (rows.prefixes.targets[evaluator.wanted][is_scored] == 0).sum()
+        )
     figures = ranks.figures("test", digits)
     return {**(figures["test"] or {}), **figures, **facts}
 

@@ -38,7 +38,7 @@ def gather_settings(
     for name, value in given.items():
         key = own_name(str(name), defaults)
         if key in defaults or (key not in stock and _is_users_own(model, key, value, defaults)):
-            values[key] = _as_typed(value, defaults.get(key))
+            values[key] = _as_typed(value, "" if key == "catalogue" else defaults.get(key))
         elif key not in _HARMLESS and value != stock[key]:
             raise UserError(
                 f"RecBole's setting '{key}' has no effect here: a run has its own split, ranking "

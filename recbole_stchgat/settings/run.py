@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from recbole_stchgat.settings.schema import (
     Count,
@@ -17,6 +17,11 @@ from recbole_stchgat.settings.schema import (
 
 _METRICS = ("hit", "mrr", "ndcg", "recall", "precision", "map")
 Share = Annotated[float, Field(gt=0, le=0.4)]
+Names = Annotated[
+    list[str],
+    BeforeValidator(lambda v: v.split(",") if isinstance(v, str) else v),
+    Field(min_length=1),
+]
 
 
 class DataSettings(Schema):
@@ -26,6 +31,8 @@ class DataSettings(Schema):
     session_gap_minutes: Annotated[Positive, Mark.SHARED]
     test_days: Annotated[Positive | None, Mark.SHARED]
     min_item_clicks: Annotated[Count, Mark.SHARED]
+    catalogue: Annotated[str | None, Mark.SHARED] = None
+    ids_only: Annotated[bool, Mark.SHARED] = False
     USER_ID_FIELD: Annotated[str, Mark.SHARED]
     ITEM_ID_FIELD: Annotated[str, Mark.SHARED]
     TIME_FIELD: Annotated[str, Mark.SHARED]
@@ -121,6 +128,7 @@ class EvaluationSettings(Schema):
         list[Annotated[str, AfterValidator(_known_metric)]], Field(min_length=1), Mark.SHARED
     ]
     topk: Annotated[list[UpTo1000], Field(min_length=1), Mark.SHARED]
+    target_events: Annotated[Names | None, Mark.SHARED] = None
     valid_metric: Annotated[str, AfterValidator(str.lower)]
     eval_batch_size: Annotated[Count, Mark.INCIDENTAL]
     metric_decimal_place: Count

@@ -1,10 +1,11 @@
 """Loading a data set by its name."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 from recbole_stchgat.data.logs.options import LogOptions
-from recbole_stchgat.data.preparation import prepare_split
+from recbole_stchgat.data.preparation import prepare_split, with_catalogue
 from recbole_stchgat.data.split import Split
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.settings.properties import read_properties, recbole_folder
@@ -18,6 +19,19 @@ _CUTTING = ("session_gap_minutes", "test_days", "min_item_clicks")
 
 
 def load_split(name: str, settings: DataSettings) -> Split:
+    """With the catalogue of `settings`, or else with the data set's own."""
+    if settings.ids_only and settings.catalogue:
+        raise UserError("Give `catalogue` or `ids_only`, not both.")
+    split, lines = _stored_split(name, settings), list[str]()
+    split = (
+        split.ids_alone() if settings.ids_only else with_catalogue(split, settings.catalogue, lines)
+    )
+    if lines:
+        logger.info("\n".join(lines))
+    return split
+
+
+def _stored_split(name: str, settings: DataSettings) -> Split:
     """`name` has passed `dataset_name`. What is in the data path comes before what is built in."""
     folder = Path(settings.data_path) / name
     is_prepared = (folder / PREPARED).is_dir()
@@ -46,5 +60,9 @@ def _from_atomic_file(path: Path, settings: DataSettings) -> Split:
         raise UserError(
             f"{error}\nFor all these options, use: stchgat prepare {path} --name NAME"
         ) from error
+    if (items := path.with_suffix(".item")).is_file() and not (
+        settings.catalogue or settings.ids_only
+    ):
+        split = with_catalogue(replace(split, log_options=settings.log_options()), items, summary)
     logger.info("\n".join(summary))
     return split

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from recbole_stchgat.data.attributes import Attributes
 from recbole_stchgat.data.categories import Categories
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
@@ -70,6 +71,9 @@ class SavedModel:
             ranking["kind"] = "ranker"
         if pipeline.index is not None:  # before the tokens, which `observe` adds to first
             parts["index"] = pipeline.index.to_arrays()
+            ranking["attributes"], parts["attributes"] = (
+                pipeline.index.snapshot.attributes.to_stored()
+            )
         if dataset.fitted_categories is not None:
             parts["categories"] = vars(dataset.fitted_categories)
         past = history.with_rough_times().source
@@ -141,7 +145,7 @@ class SavedModel:
         return Scorer(model, dataset, self.arrays.get("popularity.scores"))
 
     def _pipeline(self, scorer: Scorer) -> Pipeline:
-        ranking, index = self.facts["ranking"], self._part("index")
+        ranking, arrays = self.facts["ranking"], self._part("index")
         ranker: Ranker | Rule | None = None
         match ranking["kind"]:
             case "format 1":
@@ -151,7 +155,11 @@ class SavedModel:
                 ranker = Ranker.from_stored(ranking, self._part("ranker"))
             case "rule":
                 ranker = RULES[self.facts["rule"]]
-        return Pipeline(scorer, ClickIndex.from_arrays(index) if index else None, ranker)
+        if not arrays:
+            return Pipeline(scorer)
+        index, attributes = ClickIndex.from_arrays(arrays), self._part("attributes")
+        index.change_attributes(lambda _: Attributes.from_stored(ranking["attributes"], attributes))
+        return Pipeline(scorer, index, ranker)
 
     def _part(self, prefix: str) -> dict[str, Any]:
         start = f"{prefix}."

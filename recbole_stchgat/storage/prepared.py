@@ -6,14 +6,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pyarrow.parquet
 
 from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.data.split import Split
+from recbole_stchgat.data.split import Split, table_bytes
 from recbole_stchgat.storage.archive import Archive
 from recbole_stchgat.storage.dataset_names import PREPARED, atomic_file
 from recbole_stchgat.storage.files import atomic
 
 _ARCHIVE = Archive("dataset", 2, "data set", "Prepare it again, with `overwrite=True`.")
+_TABLES = ("catalogue", "descriptions")
 
 
 def save_split(folder: Path, split: Split, summary: list[str]) -> None:
@@ -21,6 +23,10 @@ def save_split(folder: Path, split: Split, summary: list[str]) -> None:
     arrays = split.train.to_arrays("train") | split.test.to_arrays("test")
     if split.lone_clicks is not None:
         arrays |= split.lone_clicks.to_arrays("lone")
+    tables = {name: getattr(split, name) for name in _TABLES}
+    arrays |= {
+        n: np.frombuffer(table_bytes(t), np.uint8) for n, t in tables.items() if t is not None
+    }
     facts = {
         "account": summary,
         "items": split.tokens,
@@ -37,8 +43,15 @@ def read_split(folder: Path) -> Split:
     train, test = (Sessions.from_arrays(arrays, part) for part in ("train", "test"))
     if facts["format"] == 1:
         return Split(train, test, facts["items"], {}, _had_click_times(train, facts["account"]))
+    tables = {
+        n: pyarrow.parquet.read_table(pa.BufferReader(arrays[n].tobytes()))
+        for n in _TABLES
+        if n in arrays
+    }
     lone = Sessions.from_arrays(arrays, "lone") if "lone.items" in arrays else None
-    return Split(train, test, facts["items"], facts["log_options"], facts["has_click_times"], lone)
+    return Split(
+        train, test, facts["items"], facts["log_options"], facts["has_click_times"], lone, **tables
+    )
 
 
 def _had_click_times(train: Sessions, account: list[str]) -> bool:

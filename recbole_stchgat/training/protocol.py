@@ -5,18 +5,21 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 from recbole.utils import init_seed
 
-from recbole_stchgat.data.categories import fit_categories
+from recbole_stchgat.data.categories import Categories, TopicSettings, fit_categories
 from recbole_stchgat.data.dataset import FitTopics, SessionDataset
 from recbole_stchgat.data.history import History
+from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.data.slices import slice_training
 from recbole_stchgat.data.split import Split
+from recbole_stchgat.data.tags import without_tags
 from recbole_stchgat.evaluation.evaluator import Evaluator
 from recbole_stchgat.evaluation.methods import rank_all
 from recbole_stchgat.evaluation.processes import ProcessGroup
@@ -25,17 +28,27 @@ from recbole_stchgat.models.build import build_model
 from recbole_stchgat.models.config import RunConfig
 from recbole_stchgat.models.memory import release_freed_memory
 from recbole_stchgat.models.own_terms import check_own_terms
-from recbole_stchgat.ranking.index import ClickIndex
+from recbole_stchgat.ranking.index import Snapshot
 from recbole_stchgat.ranking.pipeline import Pipeline
 from recbole_stchgat.ranking.ranker import Ranker
 from recbole_stchgat.ranking.rules import RULES, Rule
 from recbole_stchgat.ranking.scorer import Scorer
 from recbole_stchgat.storage.models import TrainedModel
+from recbole_stchgat.training.inputs import OptionalInputs
 from recbole_stchgat.training.schedule import first_fit_epochs
 from recbole_stchgat.training.selection import RankerFit, best_rule, choose_final
 from recbole_stchgat.training.trainer import Trainer
 
 logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """The figures of validation or test."""
+
+    ranks: Ranks
+    unknown_targets: int  # those that the network has not learned
+    events: Ints  # each target's type
 
 
 @dataclass(frozen=True)
@@ -45,8 +58,7 @@ class Validation:
     epochs: int  # of the final fit
     ranker: Ranker | Rule | None
     rule: str  # the best of the rule baselines
-    ranks: Ranks
-    unknown_targets: int
+    scored: Scored
     curve: list[dict[str, Any]]
 
 
@@ -74,6 +86,8 @@ class Protocol:
         )
         self.seconds: dict[str, float] = defaultdict(float)
         self.epoch_seconds: list[float] = []
+        with self.phase("prepare"):
+            self.inputs = OptionalInputs(split, self.slices.network)
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
@@ -94,10 +108,13 @@ class Protocol:
         fit, ranker = RankerFit(self.model, self.train), None
         if len(slices.ranker):
             with self.phase("rerank"):
-                ranker = self.group.on_main(lambda: fit.after(slices.network, slices.ranker))
+                past, later = slices.network, slices.ranker
+                early = self.inputs.snapshot(self.inputs.index(past), past, later)
+                ranker = self.group.on_main(lambda: fit.after(past, early, later))
         with self.phase("evaluate"):
             pipeline = Pipeline(Scorer(self.model, valid), self.index, ranker)
-            evaluator = self._evaluator(pipeline, valid, slices.valid)
+            snapshot = self.inputs.snapshot(self.index, self.past, slices.valid)
+            evaluator = self._evaluator(pipeline, valid, snapshot, slices.valid)
             rule = best_rule(evaluator)
             ranks = rank_all(evaluator, pipeline, rule, "Validating")
         chosen: Ranker | Rule | None = None
@@ -105,8 +122,9 @@ class Protocol:
             chosen, ranks = choose_final(ranks, ranker, RULES[rule], self.settings)
         if will_refit and isinstance(chosen, Ranker):
             with self.phase("rerank"):  # behaviour drifts, so it learns from the latest too
-                chosen = self.group.on_main(lambda: fit.after(slices.before_valid, slices.valid))
-        return Validation(epochs, chosen, rule, ranks, valid.unknown_targets, curve)
+                chosen = self.group.on_main(lambda: fit.after(self.past, snapshot, slices.valid))
+        scored = Scored(ranks, evaluator.unknown_targets, evaluator.target_events)
+        return Validation(epochs, chosen, rule, scored, curve)
 
     def refit(self, sessions: Sessions, epochs: int) -> None:
         """Learn afresh from `sessions`."""
@@ -116,32 +134,38 @@ class Protocol:
     def trained(self, validation: Validation) -> TrainedModel:
         """The latest model, exactly as it will be saved."""
         scorer = Scorer(self.model, self.train).with_history(self.train.history.with_rough_times())
-        keeps_index = validation.ranker is not None or self.model.follows_events
+        tokens, attributes = self.inputs.for_serving(self.past)
+        self.index.change_attributes(lambda _: attributes)
+        keeps_index = bool(validation.ranker or self.model.follows_events or attributes.columns)
         pipeline = Pipeline(scorer, self.index if keeps_index else None, validation.ranker)
-        tokens = (
-            self.split.vocabulary(self.train.history.source) if keeps_index else self.train.tokens
-        )
+        tokens = tokens if keeps_index else self.train.tokens
         return TrainedModel(pipeline, tokens, validation.rule, self.split.log_options)
 
-    def test(self, trained: TrainedModel) -> tuple[Ranks, int]:
-        """The ranks, and the number of targets that the network does not know."""
-        pipeline, split = trained.pipeline, self.split
+    def test(self, trained: TrainedModel) -> Scored:
+        pipeline, events = trained.pipeline, self.split.test_events
         with self.phase("evaluate"):
-            rows = pipeline.scorer.dataset.later(split.test, frozen_at=len(self.train.history))
-            evaluator = self._evaluator(pipeline, rows, split.test_events)
-            return rank_all(evaluator, pipeline, trained.rule, "Testing"), rows.unknown_targets
+            rows = pipeline.scorer.dataset.later(self.split.test, frozen_at=len(self.past))
+            snapshot = self.inputs.snapshot(self.index, self.past, events)
+            evaluator = self._evaluator(pipeline, rows, snapshot, events)
+            ranks = rank_all(evaluator, pipeline, trained.rule, "Testing")
+            return Scored(ranks, evaluator.unknown_targets, evaluator.target_events)
 
-    def _evaluator(self, pipeline: Pipeline, rows: SessionDataset, events: Sessions) -> Evaluator:
-        replayed = events if self.split.has_click_times else None
-        return Evaluator(pipeline.scorer, rows, self.index.snapshot, replayed, group=self.group)
+    def _evaluator(
+        self, pipeline: Pipeline, rows: SessionDataset, snapshot: Snapshot, events: Sessions
+    ) -> Evaluator:
+        is_live = self.split.has_click_times
+        return Evaluator(pipeline.scorer, rows, snapshot, events, is_live, group=self.group)
 
     def _start(self, sessions: Sessions, past: Sessions, phase: str, label: str) -> Trainer:
         """The network learns from `sessions`, and counts and neighbours come from `past`."""
         config = self.config
         with self.phase("prepare"):
-            tokens = self.split.vocabulary(sessions)
-            history, self.index = History(past, len(tokens)), ClickIndex.of(past)
-            self.train = SessionDataset(config, sessions, tokens, history, None, self.fit_topics)
+            tokens, self.past = self.split.vocabulary(sessions), past
+            history, self.index = History(past, len(tokens)), self.inputs.index(past)
+            topics = partial(self._categories, sessions)
+            self.train = SessionDataset(
+                config, without_tags(sessions), tokens, history, None, topics
+            )
             check_own_terms(config, self.train)
             init_seed(self.settings.protocol.seed, self.settings.protocol.reproducibility)
             self.model = build_model(config, self.train)
@@ -152,6 +176,12 @@ class Protocol:
         )
         checkpoint = self.checkpoints and self.checkpoints / f"{phase}.pt"
         return Trainer(config, self.model, self.group, checkpoint, label)
+
+    def _categories(
+        self, tagged: Sessions, sessions: Sessions, item_count: int, settings: TopicSettings
+    ) -> Categories:
+        own = self.inputs.categories(tagged, settings.top_items) if settings.prefers_shop else None
+        return own or self.fit_topics(sessions, item_count, settings)
 
     def _learn(self, trainer: Trainer, valid: SessionDataset | None, epochs: int) -> None:
         trainer.learn(self.train, valid, epochs)

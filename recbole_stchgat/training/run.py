@@ -12,7 +12,7 @@ from typing import Any
 from recbole_stchgat import __version__
 from recbole_stchgat.errors import Interrupted
 from recbole_stchgat.evaluation.processes import join_processes
-from recbole_stchgat.evaluation.ranks import NO_FIGURES, Ranks
+from recbole_stchgat.evaluation.ranks import NO_FIGURES
 from recbole_stchgat.models.config import RunConfig
 from recbole_stchgat.models.hardware import computing_on
 from recbole_stchgat.models.memory import keep_freed_memory, peak_rss_mb
@@ -22,7 +22,7 @@ from recbole_stchgat.storage.models import SavedModel
 from recbole_stchgat.storage.ranks import save_ranks
 from recbole_stchgat.storage.topics import cached_categories
 from recbole_stchgat.training import output as out
-from recbole_stchgat.training.protocol import Protocol, Validation
+from recbole_stchgat.training.protocol import Protocol, Scored, Validation
 from recbole_stchgat.training.schedule import sized_for
 from recbole_stchgat.training.spec import RunSpec
 
@@ -60,13 +60,13 @@ def _follow(protocol: Protocol, spec: RunSpec, folder: Path, started: float) -> 
         everything = split.train.followed_by(split.test).in_order()
         protocol.refit(everything if spec.stage == "deploy" else split.train, validation.epochs)
     trained = protocol.trained(validation)
-    test, unknown = protocol.test(trained) if spec.stage == "test" else (None, None)
+    test = protocol.test(trained) if spec.stage == "test" else None
 
     def store() -> dict[str, Any]:
         SavedModel.of(trained).write(folder / out.MODEL)
-        save_ranks(folder / out.RANKS, test or validation.ranks)
+        save_ranks(folder / out.RANKS, (test or validation.scored).ranks)
         result = _result(protocol, spec, validation, test)
-        result |= {"unknown_test_targets": unknown, "output": str(folder)}
+        result |= {"output": str(folder)}
         result["seconds"]["total"] = perf_counter() - started
         out.finish(folder, protocol.settings, result)
         return result
@@ -78,7 +78,7 @@ def _follow(protocol: Protocol, spec: RunSpec, folder: Path, started: float) -> 
 
 
 def _result(
-    protocol: Protocol, spec: RunSpec, validation: Validation, test: Ranks | None
+    protocol: Protocol, spec: RunSpec, validation: Validation, test: Scored | None
 ) -> dict[str, Any]:
     split, digits = protocol.split, spec.settings.evaluation.metric_decimal_place
     libraries = ("recbole", "torch", "numpy", "scikit-learn")
@@ -89,9 +89,9 @@ def _result(
         "dataset": spec.dataset,
         "seed": spec.settings.protocol.seed,
         "stage": spec.stage,
-        **(test or NO_FIGURES).figures("test", digits),
-        **validation.ranks.figures("valid", digits),
-        "unknown_valid_targets": validation.unknown_targets,
+        **_figures("test", test, digits),
+        **_figures("valid", validation.scored, digits),
+        "inputs": protocol.inputs.names,
         "reranked": validation.ranker is not None,
         "rule": validation.rule,
         "uses_rule": isinstance(validation.ranker, Rule),
@@ -99,8 +99,8 @@ def _result(
         "curve": validation.curve,
         "prefixes": {
             "train": split.train.prefix_count - protocol.slices.valid.prefix_count,
-            "valid": protocol.slices.valid.prefix_count,
-            "test": split.test.prefix_count,
+            "valid": len(validation.scored.events),
+            "test": len(test.events) if test else split.test.prefix_count,
         },
         "items": protocol.train.item_num - 1,
         "parameters": sum(weight.numel() for weight in protocol.model.parameters()),
@@ -110,4 +110,11 @@ def _result(
         "versions": {"recbole-stchgat": __version__, "python": platform.python_version()}
         | {library: version(library) for library in libraries},
         "seconds": {**protocol.seconds, "epochs": protocol.epoch_seconds},
+    }
+
+
+def _figures(part: str, scored: Scored | None, digits: int) -> dict[str, Any]:
+    return (scored.ranks if scored else NO_FIGURES).figures(part, digits) | {
+        f"{part}_by_event": scored and scored.ranks.by_event(scored.events, digits),
+        f"unknown_{part}_targets": scored and scored.unknown_targets,
     }

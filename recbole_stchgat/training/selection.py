@@ -5,13 +5,16 @@ import logging
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.data.tags import wanted_targets
 from recbole_stchgat.evaluation.evaluator import Evaluator
 from recbole_stchgat.evaluation.methods import by_rule
 from recbole_stchgat.evaluation.ranks import FINAL, NETWORK, RULE, Ranks
 from recbole_stchgat.models.contract import SessionModel
 from recbole_stchgat.ranking.fitting import Examples, collect_examples, learn
+from recbole_stchgat.ranking.index import Snapshot
 from recbole_stchgat.ranking.query import NetworkPass
 from recbole_stchgat.ranking.ranker import Ranker
+from recbole_stchgat.ranking.replay import FrozenReplay, LiveReplay
 from recbole_stchgat.ranking.requests import NetworkScores
 from recbole_stchgat.ranking.rules import RULES, Rule
 from recbole_stchgat.ranking.scorer import Scorer
@@ -29,8 +32,8 @@ class RankerFit:
         self.model, self.train = model, train
         self.examples: list[Examples] = []
 
-    def after(self, past: Sessions, sessions: Sessions) -> Ranker | None:
-        """Add `sessions`, which follow `past`. None if no target is ever a candidate."""
+    def after(self, past: Sessions, snapshot: Snapshot, sessions: Sessions) -> Ranker | None:
+        """Add `sessions`, which follow `past` and its `snapshot`. None if there is no example."""
         rows = self.train.later(sessions, frozen_at=len(past))
         scorer = Scorer(self.model, rows)
 
@@ -39,7 +42,9 @@ class RankerFit:
 
         settings = scorer.settings
         quotas = QUOTAS | {"model": settings.ranking.rerank_candidates}
-        if found := collect_examples(past, sessions, network, settings.protocol.seed, quotas):
+        replays = FrozenReplay(sessions, snapshot), LiveReplay(sessions, snapshot, past)
+        is_wanted = wanted_targets(sessions, settings.evaluation.target_events)
+        if found := collect_examples(*replays, network, settings.protocol.seed, quotas, is_wanted):
             self.examples.append(found)
         return (
             learn(Examples.joined(self.examples), settings.protocol.seed) if self.examples else None

@@ -5,9 +5,11 @@ import torch
 
 from recbole_stchgat.data.ragged import Ragged
 from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.ranking.features import Evidence, describe
+from recbole_stchgat.ranking.evidence import Evidence
+from recbole_stchgat.ranking.features import describe
 from recbole_stchgat.ranking.index import ClickIndex
 from recbole_stchgat.ranking.ranker import Ranker
+from recbole_stchgat.ranking.replay import LiveReplay
 from recbole_stchgat.ranking.requests import NetworkScores, Requests
 from recbole_stchgat.ranking.sources import QUOTAS, Candidates
 
@@ -33,6 +35,10 @@ def random_log(count, items, seed=0):
 
 def cut(sessions, at):
     return sessions.between(0, at), sessions.between(at, len(sessions))
+
+
+def live_replay(sessions, past):
+    return LiveReplay(sessions, ClickIndex.of(past).snapshot, past)
 
 
 def events(sessions):

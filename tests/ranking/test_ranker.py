@@ -11,9 +11,9 @@ from recbole_stchgat.ranking import features, sources
 from recbole_stchgat.ranking.fitting import collect_examples, learn
 from recbole_stchgat.ranking.index import ClickIndex
 from recbole_stchgat.ranking.ranker import Ranker
-from recbole_stchgat.ranking.replay import FrozenReplay, LiveReplay
+from recbole_stchgat.ranking.replay import FrozenReplay
 from recbole_stchgat.ranking.requests import NetworkScores, Requests
-from tests.ranking.logs import clueless_network, cut, random_log, random_ranker, timed
+from tests.ranking.logs import clueless_network, cut, live_replay, random_log, random_ranker, timed
 
 NETWORK = clueless_network(30)
 REQUESTS = Requests.after(random_log(5, 40, seed=1), ClickIndex.of(random_log(99, 40)).snapshot)
@@ -21,7 +21,8 @@ SCORES = NETWORK(range(5))
 
 
 def fit_ranker(past, sessions, network, seed=0):
-    examples = collect_examples(past, sessions, network, seed)
+    frozen = FrozenReplay(sessions, ClickIndex.of(past).snapshot)
+    examples = collect_examples(frozen, live_replay(sessions, past), network, seed)
     return examples and learn(examples, seed)
 
 
@@ -33,7 +34,7 @@ def hit_rates(log, known, depth):
     rates = []
     for replay in (
         FrozenReplay(held_out, ClickIndex.of(before).snapshot),
-        LiveReplay(held_out, before),
+        live_replay(held_out, before),
     ):
         rows = np.arange(len(replay))
         ranking = ranker.rank(replay.requests(rows), network(rows + 10_000))

@@ -15,6 +15,7 @@ from tests.ranking.logs import (
     cut,
     events,
     features_of,
+    live_replay,
     random_log,
     random_ranker,
     timed,
@@ -30,32 +31,32 @@ def seen(replay, row):
 
 def test_a_request_sees_what_came_strictly_before_it_even_in_unfinished_sessions():
     later = timed([[1, 3], [1, 31, 32, 33]], [[100, 200], [98, 99, 100, 101]])
-    found = seen(LiveReplay(later, PAST), 0)
+    found = seen(live_replay(later, PAST), 0)
     assert found[31]["co-visits/after_last"] > 0
     assert not {32, 33} & found.keys()
 
 
 def test_training_clicks_from_after_a_request_are_hidden_from_it():
     past = timed([[1, 31, 32]], [[0, 1, 150]])
-    found = seen(LiveReplay(timed([[1, 3]], [[100, 200]]), past), 0)
+    found = seen(live_replay(timed([[1, 3]], [[100, 200]]), past), 0)
     assert found.keys() & {31, 32} == {31}
 
 
 def test_nothing_about_the_rest_of_a_session_or_log_reaches_a_request():
     one = timed([[4, 1, 3], [1, 31]], [[90, 100, 100], [50, 60]])
     other = timed([[4, 1, 40, 41], [1, 31, 42]], [[90, 100, 9000, 9001], [50, 60, 100]])
-    assert seen(LiveReplay(one, PAST), 1) == seen(LiveReplay(other, PAST), 1)
+    assert seen(live_replay(one, PAST), 1) == seen(live_replay(other, PAST), 1)
 
 
 def test_without_times_a_request_sees_the_sessions_before_its_own():
     later = Sessions.from_lists([[1, 31], [1, 32], [1, 33]])
-    assert seen(LiveReplay(later, Sessions.from_lists([[1, 2]])), 1).keys() & {31, 32, 33} == {31}
+    assert seen(live_replay(later, Sessions.from_lists([[1, 2]])), 1).keys() & {31, 32, 33} == {31}
 
 
 def test_frozen_and_live_score_the_same_targets_and_one_that_nothing_proposed_is_a_miss():
     later = timed([[1, 31], [1, 31]], [[100, 110], [200, 210]])
     rule = RULES["co-visits, without repeats"]
-    replays = FrozenReplay(later, ClickIndex.of(PAST).snapshot), LiveReplay(later, PAST)
+    replays = FrozenReplay(later, ClickIndex.of(PAST).snapshot), live_replay(later, PAST)
     ranks = [rule.rank(each.requests(slice(None))).ranks(each.targets, 21) for each in replays]
     np.testing.assert_equal(ranks, [[21, 21], [21, 1]])
 
@@ -86,6 +87,6 @@ def test_replay_ranks_as_observing_and_then_asking_does_and_changes_no_weight(wi
 def test_a_request_is_told_how_old_its_counts_are():
     later = timed([[1, 2], [1, 2]], [[3600, 3660], [3700, 3800]])
     frozen = FrozenReplay(later, ClickIndex.of(PAST).snapshot).requests(slice(None))
-    live = LiveReplay(later, PAST).requests(slice(None))
+    live = live_replay(later, PAST).requests(slice(None))
     assert (frozen.ages.tolist(), frozen.is_live.tolist()) == ([3600, 3700], [False, False])
     assert (live.ages.tolist(), live.is_live.tolist()) == ([3600, 40], [False, True])

@@ -137,10 +137,10 @@ def test_each_slice_is_scored_from_what_came_before_it(split, tmp_path, monkeypa
 
     slices = slice_training(split.train, 0.05, 0.05, refit=True)
     expected = [(slices.network, slices.ranker), (slices.before_valid, slices.valid)]
-    assert [(past.fingerprint(), later.fingerprint()) for past, later, *_ in fitted] == [
-        (past.fingerprint(), later.fingerprint()) for past, later in expected
-    ]
-    counted = [snapshot.clicks.count for _, _, snapshot, _ in scored]
+    assert [
+        (frozen.snapshot.clicks.count, frozen.sessions.fingerprint()) for frozen, *_ in fitted
+    ] == [(len(past.items), later.fingerprint()) for past, later in expected]
+    counted = [snapshot.clicks.count for _, _, snapshot, *_ in scored]
     assert counted == [len(slices.before_valid.items), len(split.train.items)]
 
 

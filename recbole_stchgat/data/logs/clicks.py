@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from recbole_stchgat.data.logs import LogSource
 from recbole_stchgat.data.logs.cells import TEXT
+from recbole_stchgat.data.logs.columns import Columns
 from recbole_stchgat.data.logs.duplicates import COARSE_SHARE
 from recbole_stchgat.data.logs.gathering import Sources
 from recbole_stchgat.data.logs.grouping import group
@@ -33,6 +34,8 @@ class ClickLog:
     layout: str | None  # "diginetica" or "yoochoose", if laid out as their original files are
     account: list[str]
     has_own_ids: bool  # false if each row was taken as a session
+    columns: Columns
+    descriptions: pa.Table | None  # the attributes that the clicks' `DESCRIPTION` keys stand for
 
     @property
     def has_click_times(self) -> bool:
@@ -81,7 +84,7 @@ def into_log(rows: Rows, options: LogOptions, as_recorded: bool = False) -> Clic
     grouped = group(rows, options, as_recorded)
     clicks, starts = grouped.clicks, np.flatnonzero(grouped.is_first)
     lists = Ragged(clicks.item.astype(np.int64), np.append(starts, len(clicks)))
-    sessions = Sessions(lists, clicks.time, clicks.kept)
+    sessions = Sessions(lists, clicks.time, clicks.kept | clicks.tags)
     ends = sessions.ends if sessions.has_times else np.minimum.reduceat(clicks.row, starts)
     order = np.argsort(ends, kind="stable")
 
@@ -97,7 +100,7 @@ def into_log(rows: Rows, options: LogOptions, as_recorded: bool = False) -> Clic
 
     sessions = sessions.select(order)
     account = [
-        *_describe_sources(rows.sources, options, sessions.has_times, grouped.visitor is not None),
+        *_describe_sources(rows.sources, options, sessions.has_times),
         *rows.summary.lines,
         *_describe_sessions(sessions, rows.sources),
     ]
@@ -110,12 +113,12 @@ def into_log(rows: Rows, options: LogOptions, as_recorded: bool = False) -> Clic
         rows.layout,
         account,
         has_own_ids=bool(rows.sources.columns.session or rows.sources.columns.user),
+        columns=rows.sources.columns,
+        descriptions=rows.descriptions,
     )
 
 
-def _describe_sources(
-    sources: Sources, options: LogOptions, has_times: bool, is_per_user: bool
-) -> Iterator[str]:
+def _describe_sources(sources: Sources, options: LogOptions, has_times: bool) -> Iterator[str]:
     columns = sources.columns
     if not columns.by_user:
         owner = f"session '{columns.session}'" if columns.session else "a session in each row"
@@ -129,11 +132,19 @@ def _describe_sources(
     yield f"Columns: {owner}, item {items}, time {time}."
     if columns.kept:
         yield f"Columns kept: {listed(list(columns.kept.values()))}."
-    # The user and the event are looked at, but nothing is learned from them.
-    checked = [None if columns.by_user or is_per_user else columns.user, columns.event]
-    unused = [name for name in checked if name and name not in columns.kept.values()]
-    if unused := [*unused, *sources.unused]:
-        yield f"Columns not used: {listed(unused)}."
+    optional = {
+        "visitor": [columns.user] * (not columns.by_user),
+        "event type": [columns.event],
+        "context": columns.context.values(),
+        "attributes": columns.attribute.values(),
+    }
+    named = {
+        role: ", ".join(repr(name) for name in names if name) for role, names in optional.items()
+    }
+    if found := "; ".join(f"{role} {names}" for role, names in named.items() if names):
+        yield f"Optional columns: {found}."
+    if sources.unused:
+        yield f"Columns not used: {listed(list(sources.unused))}."
     if sources.passed_over:
         yield f"Not read, as they are not logs: {listed(sources.passed_over, 5)}."
 

@@ -16,6 +16,11 @@ DATES = "date eventdate"
 STEPS = "step position seq order"
 ITEM_LISTS = "items itemids products productids skus aids sequence clicks events"
 HISTORIES = "itemidlist previtems itemseq"
+TITLES = "title name description text headline productname producttitle itemname movietitle"
+_ATTRIBUTES = (
+    "category categoryid categorycode cat catid subcategory department brand brandid itemcategory "
+    "itembrand genre genres tags price unitprice title description productname itemname"
+)
 _USUAL = {
     "session": [
         "session sessionid sessionkey usersession visit visitid sid",
@@ -54,13 +59,16 @@ class Columns:
     time_of_day: str | None = None  # if `time` is only the date
     timeframe: str | None = None  # Diginetica's milliseconds within the session
     history: str | None = None  # the clicks before `item`, if a row is a prefix and its target
-    event: str | None = None  # only to tell a view from a purchase in the same second
+    event: str | None = None
     kept: dict[str, str] = field(default_factory=dict)  # by the names that the user gave
+    context: dict[str, str] = field(default_factory=dict)  # likewise
+    attribute: dict[str, str] = field(default_factory=dict)
 
     @property
     def by_role(self) -> dict[str, str]:
         roles = {role: name for role, name in vars(self).items() if isinstance(name, str)}
-        return roles | {f"kept.{asked}": name for asked, name in self.kept.items()}
+        groups = {group: names for group, names in vars(self).items() if isinstance(names, dict)}
+        return roles | {f"{g}.{asked}": name for g in groups for asked, name in groups[g].items()}
 
     @property
     def by_user(self) -> bool:
@@ -127,8 +135,26 @@ def choose_columns(sample: pa.Table, options: LogOptions) -> Columns:
     if user and session and not options.user_column:
         user = spare("user")
     kept = {asked: header.named("keep_columns", asked) for asked in options.keep_columns}
+    event = spare("event")
+    if options.event_column:
+        event = header.optional([options.event_column]).get(options.event_column)
+    context, attributes = header.optional(options.context_columns or ()), options.attribute_columns
+    if attributes is None:
+        taken = [*needed, event, *context.values()]
+        usual = (n for n in header.names if is_one_of(n, _ATTRIBUTES) and n not in taken)
+        attributes = [
+            name for name in usual if "." not in name or name.split(".")[0] == item.split(".")[0]
+        ]
     columns = Columns(
-        item, session, user, **times, history=spare("history"), event=spare("event"), kept=kept
+        item,
+        session,
+        user,
+        **times,
+        history=spare("history"),
+        event=event,
+        kept=kept,
+        context=context,
+        attribute=header.optional(attributes),
     )
     if options.time_column is None and (not times or is_one_of(columns.time, STEPS)):
         _refuse_unnamed_times(sample, columns)
@@ -158,6 +184,10 @@ class _Header:
             or [name for name in self.names if plain(name) == plain(asked)]
             or [name for name in self.names if is_one_of(name, plain(asked))]
         )
+
+    def optional(self, asked: Iterable[str]) -> dict[str, str]:
+        """Those that the log has, since a model may be given logs without its optional inputs."""
+        return {name: found[0] for name in asked if len(found := self.spelt(name)) == 1}
 
     def named(self, option: str, asked: str) -> str:
         if not (found := self.spelt(asked)):

@@ -26,7 +26,8 @@ from recbole_stchgat.data.logs.tables import Table
 from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.errors import UserError
 
-_OPTIONAL = ("user", "event")  # roles that only some of a log's files need have
+# The roles that only some of a log's files need have.
+_OPTIONAL = ("user", "event", "context.", "attribute.")
 
 
 @dataclass
@@ -87,6 +88,8 @@ def _read_part(
         columns = _with_lists_considered(choose_columns(sample, options), sample, options)
     except UserError as error:
         raise UserError(f"{table.name}: {error}") from error
+    if table.is_yoochoose and options.attribute_columns is None:
+        columns = replace(columns, attribute={})  # its category is the page's, not the item's
     if not sources.tables:
         sources.columns = columns
     _refuse_other_layout(table, columns, sources)
@@ -110,7 +113,12 @@ def _read_part(
 
 
 def _parameters_asked_for(options: LogOptions) -> list[str]:
-    asked = (options.session_column, options.item_column, *options.keep_columns)
+    asked = (
+        options.session_column,
+        options.item_column,
+        *options.keep_columns,
+        *(options.context_columns or ()),
+    )
     prefix = "event_params."
     keys = (name.removeprefix(prefix) for name in asked if name and name.startswith(prefix))
     return [key for key in dict.fromkeys(keys) if key != "ga_session_id"]
@@ -140,6 +148,13 @@ def _with_lists_considered(columns: Columns, sample: pa.Table, options: LogOptio
     has_lists = bool(columns.history) or _holds_item_lists(columns, sample)
     if not has_lists and not (columns.session or columns.user):
         raise no_session_column(sample.column_names)
+    if has_lists and options.attribute_columns is None:  # a row's value is no single item's
+        own = {
+            a: name
+            for a, name in columns.attribute.items()
+            if is_list(sample[name]) and not columns.history
+        }
+        columns = replace(columns, attribute=own)
     if not has_lists and columns.event and is_list(sample[columns.event]):
         return replace(columns, event=None)
     if has_lists and columns.by_user and not (columns.time or options.user_column):
@@ -170,7 +185,7 @@ def _uniform(column: Column) -> Column:
 
 def _refuse_other_layout(table: Table, columns: Columns, sources: Sources) -> None:
     def needed(columns: Columns) -> set[str]:
-        return {role for role in columns.by_role if role not in _OPTIONAL}
+        return {role for role in columns.by_role if not role.startswith(_OPTIONAL)}
 
     if differing := needed(columns) ^ needed(sources.columns):
         raise UserError(

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from recbole_stchgat.errors import UserError, did_you_mean
 
-NO_TIME = "none"  # as `time_column`: take the clicks in the order of the rows
+NO_TIME = "none"  # as `time_column`: go by the order of the rows. `event_column` takes it too
 TIME_UNITS = ("s", "ms", "us", "ns", "days", "order")
 
 
@@ -27,13 +27,31 @@ class LogOptions:
     literal_quotes: bool = False
     missing_ids: Sequence[str] | None = None
     keep_columns: Sequence[str] = ()
+    event_column: str | None = None
+    event_types: Sequence[str] | None = None
+    attribute_columns: Sequence[str] | None = None
+    context_columns: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
-        for name in ("session_column", "user_column", "item_column", "time_column", "time_format"):
+        for name in (
+            "session_column",
+            "user_column",
+            "item_column",
+            "time_column",
+            "time_format",
+            "event_column",
+        ):
             self._require(name, isinstance(getattr(self, name), str | None), "text")
         for name in ("skip_bad_rows", "literal_quotes"):
             self._require(name, isinstance(getattr(self, name), bool), "True or False")
-        for name in ("header", "missing_ids", "keep_columns"):
+        for name in (
+            "header",
+            "missing_ids",
+            "keep_columns",
+            "event_types",
+            "attribute_columns",
+            "context_columns",
+        ):
             self._make_tuple(name)
         object.__setattr__(self, "keep_columns", self.keep_columns or ())
         self._require(

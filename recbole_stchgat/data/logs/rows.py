@@ -1,7 +1,6 @@
 """A log's rows as ids and times. Bad rows are refused or skipped here, and empty ones dropped."""
 
 from dataclasses import dataclass, replace
-from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from recbole_stchgat.data.logs import LogSource
+from recbole_stchgat.data.logs import LogSource, tagging
 from recbole_stchgat.data.logs.cells import (
     NUMBER,
     TEXT,
@@ -32,6 +31,7 @@ from recbole_stchgat.data.logs.times import (
 )
 from recbole_stchgat.data.ragged import Floats, Ints, Mask
 from recbole_stchgat.data.summary import Summary, counted, listed
+from recbole_stchgat.data.tags import DESCRIPTION, EVENT, VISITOR, text_hash
 from recbole_stchgat.errors import UserError
 
 
@@ -46,6 +46,7 @@ class Clicks:
     user: Ints | None  # if the log has both sessions and users
     event: Ints | None
     kept: dict[str, NDArray[Any]]
+    tags: dict[str, Ints]  # unlike those, they do not tell duplicates apart
 
     def __len__(self) -> int:
         return len(self.row)
@@ -56,7 +57,8 @@ class Clicks:
             for name, values in vars(self).items()
             if isinstance(values, np.ndarray)
         }
-        return replace(self, **arrays, kept={n: v[places] for n, v in self.kept.items()})
+        kept, tags = ({n: v[places] for n, v in part.items()} for part in (self.kept, self.tags))
+        return replace(self, **arrays, kept=kept, tags=tags)
 
 
 @dataclass
@@ -70,6 +72,7 @@ class Rows:
     itemless: Ints  # the owners of which no row has an item
     sources: Sources
     summary: Summary
+    descriptions: pa.Table | None
 
     @property
     def layout(self) -> str | None:
@@ -114,14 +117,28 @@ def read_rows(source: LogSource, options: LogOptions) -> Rows:
     if not is_left.any():
         raise UserError(" ".join([f"{sources.name} holds no readable clicks.", *summary.lines]))
 
+    user = user and user.without(user.placeholders(options.missing_ids, False))
+    event = Ids.of(table["event"]) if "event" in roles else None
+    visitor = owner if columns.by_user else user
+    tags = tagging.context_tags(table)
+    tags |= {
+        tag: tagging.tag_values(tag, ids)
+        for tag, ids in [(EVENT, event), (VISITOR, visitor)]
+        if ids
+    }
+    descriptions = None
+    if described := tagging.descriptions(table):
+        tags[DESCRIPTION], descriptions = described
+    is_left = tagging.of_wanted_types(event, tags.get(EVENT), is_left, options, summary)
     clicks = Clicks(
         known[owner_role],
         known["item"],
         times,
         np.arange(len(table), dtype=np.int32),
-        None if user is None else user.without(user.placeholders(options.missing_ids, False)).codes,
-        Ids.of(table["event"]).codes if "event" in roles else None,
+        None if user is None else user.codes,
+        None if event is None else event.codes,
         {name: _kept_values(table[f"kept.{name}"]) for name in columns.kept},
+        tags,
     )
     del table
     pa.default_memory_pool().release_unused()
@@ -131,7 +148,16 @@ def read_rows(source: LogSource, options: LogOptions) -> Rows:
         itemless = np.unique(clicks.owner[has_owner & ~is_left])
         clicks = clicks.take(is_left)
         itemless = itemless[np.bincount(clicks.owner, minlength=len(owner.names))[itemless] == 0]
-    return Rows(clicks, owner.names, item.names, user and user.names, itemless, sources, summary)
+    return Rows(
+        clicks,
+        owner.names,
+        item.names,
+        user and user.names,
+        itemless,
+        sources,
+        summary,
+        descriptions,
+    )
 
 
 def _refuse_rounded(ids: Ids, role: str, sources: Sources) -> None:
@@ -252,8 +278,3 @@ def _kept_values(column: Column) -> NDArray[Any]:
     if (is_missing | (matches(names, NUMBER) & ~matches(names, r"^0\d"))).all():
         return np.append(as_numbers(names), np.nan)[ids.codes]
     return np.array([*map(text_hash, ids.names.to_pylist()), 0], np.int64)[ids.codes]
-
-
-def text_hash(text: str) -> int:
-    """How a text of a kept column is stored. It is never 0, and the same in every process."""
-    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True) or 1

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recbole_stchgat.data.ragged import Floats, Ints
+from recbole_stchgat.data.ragged import Floats, Ints, Mask
 from recbole_stchgat.data.sessions import Sessions
 
 _LENGTHS = {"1": 1, "2": 2, "3–4": 3, "5–9": 5, "10–19": 10, "20+": 20}
@@ -27,13 +27,9 @@ class Grouping:
         return np.bincount(self.of_prefix, values) / self.sizes
 
 
-def session_of_prefix(scored: Sessions) -> Ints:
-    return scored.clicks.owners[scored.is_target]
-
-
-def groupings(scored: Sessions, learned: Sessions) -> list[Grouping]:
-    """For the prefixes of `scored`, in the order in which evaluation ranks them."""
-    items, sessions, is_target = scored.items, scored.clicks.owners, scored.is_target
+def groupings(scored: Sessions, learned: Sessions, is_target: Mask) -> list[Grouping]:
+    """For the marked clicks of `scored`, in the order in which evaluation ranks them."""
+    items, sessions = scored.items, scored.clicks.owners
     lengths = (np.arange(len(items)) - scored.offsets[sessions])[is_target]
 
     counts = np.bincount(learned.items, minlength=items.max() + 1)

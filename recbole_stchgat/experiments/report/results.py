@@ -7,10 +7,11 @@ import numpy as np
 
 from recbole_stchgat.data.slices import slice_training
 from recbole_stchgat.data.split import Split
+from recbole_stchgat.data.tags import wanted_targets
 from recbole_stchgat.evaluation.ranks import FINAL, live
 from recbole_stchgat.experiments.entries import Entry
 from recbole_stchgat.experiments.report import bootstrap
-from recbole_stchgat.experiments.report.groups import groupings, session_of_prefix
+from recbole_stchgat.experiments.report.groups import groupings
 from recbole_stchgat.experiments.report.rows import Row, rows_of
 from recbole_stchgat.experiments.runs import Finished
 from recbole_stchgat.settings.properties import read_properties
@@ -50,11 +51,14 @@ class Results:
         if self.stage == "valid":
             slices = slice_training(split.train, settings.protocol.valid_share, ranker_share=0)
             self.scored, learned = slices.valid, slices.network
-        self.groupings = groupings(self.scored, learned)
+        is_target = self.scored.is_target
+        is_target[is_target] = wanted_targets(self.scored, settings.evaluation.target_events)
+        self.groupings = groupings(self.scored, learned, is_target)
         is_comparable = self.stage == "test" and self.k == 20 and not is_live
         self.published = _published(split) if is_comparable else []
 
-        sessions = session_of_prefix(self.scored)
+        sessions = np.unique(self.scored.clicks.owners[is_target], return_inverse=True)[1]
+        self.prefix_count, self.session_count = len(sessions), sessions.max() + 1
         sums = [
             np.stack([bootstrap.session_sums(row.per_prefix(m), sessions) for m in self.metrics], 1)
             for row in self.rows

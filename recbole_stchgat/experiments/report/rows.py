@@ -35,7 +35,8 @@ class Row:
         if self.is_rule:
             return "Best rule: " + " or ".join(sorted({run.result["rule"] for run in self.runs}))
         name = self.entry.label + self.entry.spec.model.caveat(self.has_times)
-        return f"{name}, re-ranked" if self.reranked else name
+        more = " with more than ids" * bool(self.runs[0].result["inputs"])
+        return f"{name}, re-ranked{more}" if self.reranked else name
 
     @property
     def settings(self) -> Settings:

@@ -40,11 +40,13 @@ def _accuracy(results: Results) -> Table:
         + [_percent(paper.figures[m]) if m in paper.figures else "" for m in metrics]
         for paper in results.published
     ]
-    scored = results.scored
-    note = f"In %, on {scored.prefix_count:,} prefixes of {len(scored):,} sessions."
+    note = f"In %, on {results.prefix_count:,} prefixes of {results.session_count:,} sessions."
     if any(row.runs[1:] for row in results.rows):
         note += " ± is the standard deviation over seeds."
     note += " Epochs are those of the final fit, of the most allowed."
+    if inputs := results.rows[0].runs[0].result["inputs"]:
+        note += f" Besides ids, a ranker reads: {', '.join(inputs)}."
+        note += " The rule and STC-HGAT's category nodes may read attributes."
     if results.is_live:
         note += " Each request also sees the clicks before it. No weight changes."
     if any("ours" in row.recipe for row in results.rows):

@@ -61,7 +61,10 @@ class STCHGAT(NextClickModel):
         if settings.use_spatial and settings.use_categories:
             self.categories = dataset.categories(
                 TopicSettings(
-                    settings.category_count, settings.category_top_items, settings.topic_sessions
+                    settings.category_count,
+                    settings.category_top_items,
+                    settings.topic_sessions,
+                    settings.shop_categories,
                 )
             )
         if settings.use_temporal:

@@ -22,6 +22,7 @@ class STCHGATSettings(ModelSettings):
     causal: bool = False
 
     use_categories: Annotated[bool, _SPATIAL]
+    shop_categories: Annotated[bool, _SPATIAL, _CATEGORIES] = False
     category_count: Annotated[UpTo1000, _SPATIAL, _CATEGORIES]
     category_top_items: Annotated[UpTo1000, _SPATIAL, _CATEGORIES]
     topic_sessions: Annotated[Count | None, _SPATIAL, _CATEGORIES]
