@@ -51,6 +51,9 @@ def test_saved_and_pickled_copies_recommend_the_same(fitted):
         assert dict(copy.recommend(SESSION)) == pytest.approx(dict(expected), abs=1e-4)
     with pytest.raises(UserError, match="already holds a model"):
         fit(LOG, "Pop").save("model")
+    fit(LOG, "Pop").save("model", overwrite=True)
+    with pytest.raises(UserError, match="already holds a model"):
+        fitted.save("model")
 
 
 def test_frames_go_in_and_come_out(fitted):

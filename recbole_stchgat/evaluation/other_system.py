@@ -7,11 +7,18 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from recbole_stchgat.data.logs.cells import as_text, decoded
-from recbole_stchgat.data.logs.columns import plain, usual_columns
+from recbole_stchgat.data.logs.cells import as_numbers, decoded, is_list
+from recbole_stchgat.data.logs.columns import ITEM_LISTS, is_one_of, plain, usual_columns
 from recbole_stchgat.data.logs.formats import open_tables
 from recbole_stchgat.data.logs.ids import Ids
+from recbole_stchgat.data.logs.nested import (
+    exploded,
+    holds_separated_values,
+    holds_written_lists,
+    split_lists,
+)
 from recbole_stchgat.data.logs.options import LogOptions
 from recbole_stchgat.data.logs.tables import Table
 from recbole_stchgat.data.ragged import Ints, Mask
@@ -23,6 +30,7 @@ from recbole_stchgat.ranking.query import Filters
 
 logger = logging.getLogger(__name__)
 OTHER = "other"
+_NUMBERS = {"clicks": "clicks", "rank": "rank position", "score": "score prediction probability"}
 _MISS = np.iinfo(np.int64).max
 
 
@@ -75,6 +83,11 @@ class OtherLists:
                 "The other system has no list for %s targets, and misses them.", f"{missing:,}"
             )
         table = table.assign(number=table["item"].map({i: find(i) for i in table["item"].unique()}))
+        if not table["number"].any():
+            raise UserError(
+                f"No item of `recommendations`, such as '{table['item'].iloc[0]}', is in the log "
+                "or the model. Use the log's own item ids."
+            )
         table = table.sort_values("order", kind="stable").drop_duplicates([*keys, "item"])
         table = table[_passes(table, sessions, filters)]
         table = table.assign(
@@ -108,27 +121,45 @@ def _passes(table: pd.DataFrame, sessions: Sessions, filters: Filters) -> Mask:
 def _columns(source: Table) -> pd.DataFrame:
     header = source.sample.column_names
     names = {role: usual_columns(header, role) for role in ("session", "item")}
+    if len(names["item"]) > 1:
+        names["item"] = [name for name in names["item"] if plain(name) != "clicks"]
     if any(len(found) != 1 for found in names.values()):
         raise UserError(
             f"{source.name} needs one column called session and one called item. "
             f"It has: {', '.join(header)}."
         )
     chosen = {role: found[0] for role, found in names.items()}
-    chosen |= {plain(name): name for name in header if plain(name) in ("clicks", "rank", "score")}
-    read = source.read(list(chosen.values()))
+    others = [name for name in header if name not in chosen.values()]
+    chosen |= {role: n for role, usual in _NUMBERS.items() for n in others if is_one_of(n, usual)}
+    read = source.read(list(chosen.values())).rename_columns(list(chosen))
+    read = pa.table(list(map(decoded, read.columns)), names=list(chosen))
+    if (
+        is_list(read["item"])
+        or holds_written_lists(read["item"])
+        or holds_separated_values(read["item"])
+        or is_one_of(chosen["item"], ITEM_LISTS)
+    ):
+        read = exploded(read.set_column(1, "item", split_lists(read["item"])))[0]
+    elif not chosen.keys() & {"rank", "score"} and (unread := set(others) - set(chosen.values())):
+        raise UserError(
+            f"{source.name} has no column called rank or score, and '{min(unread)}' may be one. "
+            "Rename it, or remove it to go by the order of the rows."
+        )
+
     table = pd.DataFrame({"order": np.arange(len(read))})
-    for role, name in chosen.items():
+    for role in chosen:
         if role in names:
-            ids = Ids.of(decoded(read[name]))
+            ids = Ids.of(read[role])
+            if (row := ids.first_rounded()) is not None:
+                raise UserError(
+                    f"{source.name}: the id {ids[row]} has been rounded. Save the ids as text."
+                )
             table[role] = np.array([*ids.names.to_pylist(), ""], object)[ids.codes]
         else:
-            text = as_text(decoded(read[name])).to_pandas().str.replace(",", ".")
-            table[role] = pd.to_numeric(text, errors="coerce")
+            table[role] = as_numbers(read[role])
     table = table[(table["session"] != "") | (table["item"] != "")]
-    if (is_bad := table.isna().any(axis=1)).any():
-        raise UserError(
-            f"{source.locate(is_bad.idxmax())}: clicks, rank and score must be numbers."
-        )
+    if table.isna().any(axis=None):
+        raise UserError(f"{source.name}: clicks, rank and score must be numbers in every row.")
     order = (
         table["rank"]
         if "rank" in table

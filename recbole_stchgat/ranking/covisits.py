@@ -14,7 +14,7 @@ from recbole_stchgat.ranking.requests import Requests
 
 # These bound the work for a request, however long its session or common its items: the clicks
 # that are looked up, the anchors of the last one and of each other, and the neighbours each way.
-CLICKS, _LAST_ANCHORS, _ANCHORS, _REACH = 10, 300, 100, 10
+CLICKS, _LAST_ANCHORS, _ANCHORS, _REACH = 10, 1200, 100, 10
 _ROOM = _LAST_ANCHORS * 2 * _REACH
 # The lifetimes of an anchor's freshness, in clicks.
 _LATELY, _JUST_NOW = 80_000, 6000

@@ -44,8 +44,8 @@ class ClickIndex:
     def __init__(self, window: int = WINDOW, tags: Iterable[str] = ()) -> None:
         self.snapshot = Snapshot(Clicks.empty(window, tags))
         self._salt = secrets.token_bytes(16)
-        # For each unfinished session's hashed key, the number of its latest event. Oldest first.
-        self._open: OrderedDict[int, int] = OrderedDict()
+        # For each open session's hashed key, its latest event's number and time. Oldest first.
+        self._open: OrderedDict[int, tuple[int, float]] = OrderedDict()
         self._writing = threading.Lock()
 
     @classmethod
@@ -60,12 +60,18 @@ class ClickIndex:
         return index
 
     def observe(
-        self, keys: Sequence[str], items: Ints, times: Floats | None = None, tags: Tags = NO_TAGS
+        self,
+        keys: Sequence[str],
+        items: Ints,
+        times: Floats | None = None,
+        tags: Tags = NO_TAGS,
+        pause: float = np.inf,
     ) -> None:
         """Take in events, each with its session's key, its item and perhaps its time (or NaN).
 
         The events of one call are put in time order. One that is older than an earlier call's
-        counts from its arrival, as the next click of its session.
+        counts from its arrival, as the next click of its session. A longer `pause`, in seconds,
+        begins a new session.
         """
         items = np.asarray(items, np.int64)
         times = np.full(len(items), np.nan) if times is None else np.asarray(times, float)
@@ -74,7 +80,7 @@ class ClickIndex:
         hashes = [self._hashed(keys[event]) for event in order.tolist()]
         with self._writing:
             old = self.snapshot
-            gaps = self._continue_sessions(hashes)
+            gaps = self._continue_sessions(hashes, times[order].tolist(), pause)
             self.snapshot = replace(
                 old,
                 clicks=extended_in_steps(old.clicks, items[order], gaps, tags_at(tags, order)),
@@ -95,26 +101,32 @@ class ClickIndex:
         digest = hashlib.blake2b(text, digest_size=8, key=self._salt).digest()
         return int.from_bytes(digest, signed=True)
 
-    def _continue_sessions(self, hashes: list[int]) -> Ints:
+    def _continue_sessions(self, hashes: list[int], times: list[float], pause: float) -> Ints:
         """The events' gaps. Sessions that have been idle for too long are forgotten."""
         sessions, longest = self._open, _longest_gap(self.snapshot.clicks.window)
         gaps = []
-        for event, session in enumerate(hashes, self.snapshot.observed):
-            gaps.append(event - sessions.pop(session, event))
-            sessions[session] = event
-            if event - next(iter(sessions.values())) >= longest:
+        for event, (session, now) in enumerate(
+            zip(hashes, times, strict=True), self.snapshot.observed
+        ):
+            before, then = sessions.pop(session, (event, now))
+            gaps.append(0 if now - then > pause else event - before)
+            sessions[session] = event, now
+            if event - next(iter(sessions.values()))[0] >= longest:
                 sessions.popitem(last=False)
         return np.array(gaps, np.int64)
 
     def to_arrays(self) -> dict[str, Any]:
-        """Plain arrays. They hold one time, that of the newest minute, and only hashes of keys."""
+        """Plain arrays. They hold hashes of the open sessions' keys, and times to the minute."""
         with self._writing:
             snapshot, sessions = self.snapshot, list(self._open.items())
         return snapshot.clicks.to_arrays() | {
             "newest": np.array([snapshot.newest]),
             "observed": np.array([snapshot.observed]),
             "salt": np.frombuffer(self._salt, np.uint8).copy(),
-            "open_sessions": np.array(sessions, np.int64).reshape(-1, 2),
+            "open_sessions": np.array(
+                [(key, event) for key, (event, _) in sessions], np.int64
+            ).reshape(-1, 2),
+            "open_times": np.ceil(np.array([time for _, (_, time) in sessions]) / 60) * 60,
         }
 
     @classmethod
@@ -123,7 +135,8 @@ class ClickIndex:
         newest, observed = arrays["newest"].item(), arrays["observed"].item()
         index.snapshot = Snapshot(Clicks.from_arrays(arrays), newest, observed)
         index._salt = arrays["salt"].tobytes()
-        index._open = OrderedDict(arrays["open_sessions"].tolist())
+        sessions = zip(arrays["open_sessions"].tolist(), arrays["open_times"].tolist(), strict=True)
+        index._open = OrderedDict((key, (event, time)) for (key, event), time in sessions)
         return index
 
 

@@ -45,14 +45,14 @@ class Pipeline:
     def snapshot(self) -> Snapshot | None:
         return self.index.snapshot if self.index else None
 
-    def observe(self, sessions: Sessions, keys: Sequence[str]) -> None:
-        """Count the clicks of `sessions`. Each goes on from earlier ones with its key."""
+    def observe(self, sessions: Sessions, keys: Sequence[str], pause: float) -> None:
+        """Each of `sessions` goes on from its key's earlier clicks, unless `pause` has passed."""
         if not (self.ranker or self.scorer.model.follows_events):
             logger.warning("This model ranks by its network alone, so events change nothing.")
         if self.index is None:
             return
         of_click = [keys[session] for session in sessions.clicks.owners.tolist()]
-        self.index.observe(of_click, sessions.items, sessions.times, sessions.columns)
+        self.index.observe(of_click, sessions.items, sessions.times, sessions.columns, pause)
 
     def queries(self, sessions: Sessions, snapshot: Snapshot | None) -> Iterator[Query]:
         """Batches that ask for the next click of each whole session."""

@@ -55,7 +55,15 @@ class Ranker(nn.Module):
         """Scores are log-probabilities among the row's candidates."""
         candidates, features = self._describe(requests, network)
         scores = self._logits(candidates, features).log_softmax(1).numpy()
-        return Ranking(candidates, np.where(candidates.items > 0, scores, -np.inf))
+        scores = np.where(candidates.items > 0, scores, -np.inf)
+        # With nothing to go by, which fitting may never have met, popular items keep their order.
+        clues = (
+            r for name, r in candidates.ranks.items() if name not in ("own items", "popular now")
+        )
+        for row in np.flatnonzero(~np.any([ranks.any(1) for ranks in clues], 0)):
+            is_other = candidates.ranks["own items"][row] == 0
+            scores[row, is_other] = np.sort(scores[row, is_other])[::-1]
+        return Ranking(candidates, scores)
 
     def lifts(self, requests: Requests, network: NetworkScores) -> dict[str, Floats]:
         """For each group, the fall in each candidate's logit if the group is set to its row's mean.

@@ -2,7 +2,7 @@
 
 import logging
 import reprlib
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Container, Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import chain
@@ -17,7 +17,7 @@ from recbole_stchgat.data.logs import is_frame
 from recbole_stchgat.data.logs.clicks import ClickLog, read_log
 from recbole_stchgat.data.logs.columns import plain, usual_columns
 from recbole_stchgat.data.logs.id_lists import read_ids
-from recbole_stchgat.data.logs.ids import as_id
+from recbole_stchgat.data.logs.ids import as_id, means_none
 from recbole_stchgat.data.logs.options import LogOptions
 from recbole_stchgat.data.logs.tables import frame_table
 from recbole_stchgat.data.logs.times import parse_times
@@ -41,6 +41,15 @@ class Clicks:
     @property
     def descriptions(self) -> pa.Table | None:
         return self.log.descriptions if self.log else None
+
+    def without_placeholders(self, known: Container[str], options: LogOptions) -> "Clicks":
+        """A few clicks cannot show that an id such as NULL is none, so it must be `known`."""
+        is_none = [
+            name not in known and means_none(name, options.missing_ids) for name in self.items
+        ]
+        if not any(is_none):
+            return self
+        return replace(self, sessions=self.sessions.where(~np.array(is_none)[self.sessions.items]))
 
     def tagged(self, events: Any, user: Id | None, context: Mapping[str, Any] | None) -> "Clicks":
         """With the event type of each click, and a visitor and a context that they all share."""
@@ -68,9 +77,11 @@ class Clicks:
 def read_sessions(sessions: Any, times: Iterable[Times] | None, options: LogOptions) -> Clicks:
     """From a frame, one or more paths, or a list of lists of ids."""
     if not is_log(sessions):
-        return _from_lists(sessions, times)
+        return _from_lists(sessions, times, options)
     if times is not None:
         raise UserError("A log has its times in a column. Leave out `times`.")
+    if is_frame(sessions) and not len(sessions := frame_table(sessions).sample):
+        return _from_lists([], None, options)
     log = read_log(sessions, options)
     logger.info("\n".join(log.describe()))
     return Clicks(log.sessions, log.items, log)
@@ -79,7 +90,7 @@ def read_sessions(sessions: Any, times: Iterable[Times] | None, options: LogOpti
 def read_session(items: Any, times: Times | None, options: LogOptions) -> Clicks:
     """From a list of ids, or a frame that needs no session column."""
     if not is_frame(items):
-        return _from_lists([items], None if times is None else [times])
+        return _from_lists([items], None if times is None else [times], options)
     table = frame_table(items).sample
     named = {options.session_column, options.user_column} & set(table.column_names)
     if not (named or any(usual_columns(table.column_names, role) for role in ("session", "user"))):
@@ -102,6 +113,8 @@ def is_log(value: Any) -> bool:
 
 def filter_ids(ids: Any, encoding: str) -> list[str]:
     """From a collection of ids, a frame, or the `Path` of a file."""
+    if isinstance(ids, Mapping) and any(isinstance(value, list) for value in ids.values()):
+        ids = pa.table(ids)
     if is_frame(ids) or isinstance(ids, PathLike):
         return read_ids(ids, encoding)
     return id_list(ids)
@@ -130,13 +143,13 @@ def context_of(given: Mapping[str, Any] | None, options: LogOptions) -> dict[str
     return {known[plain(name)]: value for name, value in (given or {}).items()}
 
 
-def as_seconds(time: Any) -> float:
+def as_seconds(time: Any, options: LogOptions) -> float:
     if isinstance(time, np.datetime64):
         time = time.astype("datetime64[us]").item()
     if isinstance(time, datetime) and time == time:  # pandas' NaT is not equal to itself
         return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
     if isinstance(time, str):
-        return as_seconds(parse_texts([time], None)[0])
+        return as_seconds(parse_texts([time], options.time_format)[0], options)
     if not isinstance(time, Real) or not abs(float(time)) < 1e11:
         raise UserError(
             f"A time is a datetime, or seconds (not milliseconds) since 1970, not {time!r}."
@@ -154,13 +167,16 @@ def parse_texts(times: list[str], time_format: str | None) -> list[float]:
     return list(seconds)
 
 
-def _from_lists(sessions: Any, times: Iterable[Times] | None) -> Clicks:
+def _from_lists(sessions: Any, times: Iterable[Times] | None, options: LogOptions) -> Clicks:
     lists = [id_list(_ordered(items, "item ids")) for items in _ordered(sessions, "sessions")]
     items, lengths = list(chain.from_iterable(lists)), list(map(len, lists))
     numbered = Sessions.untimed(np.arange(len(items)), np.array(lengths, np.int64))
     if times is None:
         return Clicks(numbered, items)
-    seconds = [list(map(as_seconds, _ordered(own, "times"))) for own in _ordered(times, "times")]
+    seconds = [
+        [as_seconds(time, options) for time in _ordered(own, "times")]
+        for own in _ordered(times, "times")
+    ]
     if list(map(len, seconds)) != lengths:
         raise UserError("Give one time for each click, or no times at all.")
     if any(session != sorted(session) for session in seconds):

@@ -23,7 +23,7 @@ from recbole_stchgat.ranking.explain import Explanation, explain
 from recbole_stchgat.ranking.index import ClickIndex, Snapshot
 from recbole_stchgat.ranking.neighbours import nearest_items
 from recbole_stchgat.ranking.query import Query
-from recbole_stchgat.serving.events import EventReader
+from recbole_stchgat.serving.events import read_events
 from recbole_stchgat.serving.filters import GivenFilters
 from recbole_stchgat.serving.inputs import (
     Clicks,
@@ -39,7 +39,7 @@ from recbole_stchgat.serving.inputs import (
 from recbole_stchgat.serving.recommendations import NEXT_CLICKS, Recommendations
 from recbole_stchgat.serving.scoring import score_log
 from recbole_stchgat.serving.vocabulary import Numbering, Vocabulary
-from recbole_stchgat.storage.models import SavedModel, TrainedModel, save_model
+from recbole_stchgat.storage.models import SavedModel, TrainedModel, model_digest, save_model
 
 logger = logging.getLogger(__name__)
 
@@ -61,9 +61,8 @@ class Recommender:
         keep_freed_memory()
         self.trained, self.pipeline = trained, trained.pipeline
         self.vocabulary = Vocabulary(trained.tokens)
-        self._events = EventReader()
         self._options = LogOptions(**trained.log_options)
-        self._own_folders: set[Path] = set()
+        self._own_files: set[str | None] = set()  # digests of what it was read from or saved as
 
     @classmethod
     @explaining_permissions()
@@ -84,7 +83,7 @@ class Recommender:
         """
         saved = SavedModel.read(Path(folder))
         recommender = cls._restored(saved, saved.spec(model), rerank, use_gpu)
-        recommender._own_folders.add(Path(folder).resolve())
+        recommender._own_files.add(model_digest(Path(folder)))
         return recommender
 
     @explaining_permissions()
@@ -95,11 +94,9 @@ class Recommender:
             folder: it is made if need be, and its other files are left alone.
             overwrite: replace another model there. This one may always replace itself.
         """
-        path = Path(folder).resolve()
-        save_model(
-            SavedModel.of(self.trained), Path(folder), overwrite or path in self._own_folders
-        )
-        self._own_folders.add(path)
+        is_own = model_digest(Path(folder)) in self._own_files
+        save_model(SavedModel.of(self.trained), Path(folder), overwrite or is_own)
+        self._own_files.add(model_digest(Path(folder)))
 
     def recommend(
         self,
@@ -145,7 +142,7 @@ class Recommender:
             events, user, context_of(context, options)
         )
         filters = GivenFilters(exclude_clicked, allow, deny, where)
-        results = list(self._answers(clicks, k, filters, options.encoding, self.pipeline.best))
+        results = list(self._answers(clicks, k, filters, options, self.pipeline.best))
         return NEXT_CLICKS.to_frame(results) if as_frame else results[0]
 
     def recommend_many(
@@ -187,7 +184,7 @@ class Recommender:
             log = clicks.log.with_empty_sessions()
             clicks = Clicks(log.sessions, log.items, log)
         filters = GivenFilters(exclude_clicked, allow, deny, where)
-        return self._answers(clicks, k, filters, options.encoding, self.pipeline.best)
+        return self._answers(clicks, k, filters, options, self.pipeline.best)
 
     def similar(self, item: Id, k: int = 20, **filters: Any) -> Recommendations:
         """The items that are most like one item, by the network, co-visits and attributes.
@@ -224,7 +221,7 @@ class Recommender:
             raise UserError(f"The model has never met {listed(unknown, 5)}.")
         clicks = Clicks(Sessions.untimed(np.arange(len(ids)), np.ones(len(ids), np.int64)), ids)
         filters = GivenFilters(True, allow, deny, where)
-        results = self._answers(clicks, k, filters, self._options.encoding, nearest_items)
+        results = self._answers(clicks, k, filters, self._options, nearest_items)
         return map(_named, results, ids)
 
     def explain(
@@ -249,6 +246,7 @@ class Recommender:
         """
         clicks = read_session(items, times, self._options)
         clicks = clicks.tagged(events, user, context_of(context, self._options))
+        clicks = clicks.without_placeholders(self.vocabulary.numbers, self._options)
         snapshot, numbering, session = self._view(clicks)
         if isinstance(recommended, list):
             recommended = [pair[0] if isinstance(pair, tuple) else pair for pair in recommended]
@@ -274,12 +272,14 @@ class Recommender:
 
             recommender.observe({"session": "s1", "item": "just-published"})
         """
-        clicks, keys = self._events.read(sessions, times, self._reading(log_options))
+        options = self._reading(log_options)
+        clicks, keys, pause = read_events(sessions, times, options)
+        clicks = clicks.without_placeholders(self.vocabulary.numbers, options)
         index = self.pipeline.index
         numbered = _numbered(clicks, self.vocabulary if index else Numbering(self.vocabulary))
         if index is not None and clicks.descriptions is not None:
             index.change_attributes(lambda known: known.meeting(numbered, clicks.descriptions))
-        self.pipeline.observe(numbered, keys)
+        self.pipeline.observe(numbered, keys, pause)
 
     @explaining_permissions()
     def update_catalogue(self, catalogue: Any) -> None:
@@ -405,11 +405,12 @@ class Recommender:
         return snapshot, numbering, sessions
 
     def _answers(
-        self, clicks: Clicks, k: int, given: GivenFilters, encoding: str, method: Method
+        self, clicks: Clicks, k: int, given: GivenFilters, options: LogOptions, method: Method
     ) -> Iterator[Recommendations]:
+        clicks = clicks.without_placeholders(self.vocabulary.numbers, options)
         snapshot, numbering, sessions = self._view(clicks)
         filters = given.resolved(
-            numbering, snapshot.attributes if snapshot else Attributes(), encoding
+            numbering, snapshot.attributes if snapshot else Attributes(), options.encoding
         )
         k, names = check_count("k", k), iter(clicks.names())
 

@@ -34,6 +34,7 @@ def score_log(
 ) -> dict[str, Any]:
     """`clicks` are already in the model's numbers."""
     pipeline, scorer = trained.pipeline, trained.pipeline.scorer
+    snapshot = _comparable(snapshot, clicks.sessions) if snapshot else None
     places = {_PLACE: clicks.sessions.clicks.owners}  # so that the names outlive the filtering
     events = _newer(
         replace(clicks.sessions, columns={**clicks.sessions.columns, **places}), trained, snapshot
@@ -77,6 +78,23 @@ def score_log(
         )
     figures = ranks.figures("test", digits)
     return {**(figures["test"] or {}), **figures, **facts}
+
+
+def _comparable(snapshot: Snapshot, sessions: Sessions) -> Snapshot:
+    """Without times on both sides, the observed events may be these very sessions."""
+    if not snapshot.observed or (sessions.has_times and not np.isnan(snapshot.newest)):
+        return snapshot
+    if (before := snapshot.clicks.count - snapshot.observed) < 0:
+        raise UserError(
+            "Without times, the events that this model has observed cannot be told from these "
+            "sessions. Give both their times, or score the model as it was trained."
+        )
+    logger.warning(
+        "Without times to go by, the model is scored as it was before it observed events."
+    )
+    return replace(
+        snapshot, clicks=replace(snapshot.clicks, count=before), newest=np.nan, observed=0
+    )
 
 
 def _newer(sessions: Sessions, trained: TrainedModel, snapshot: Snapshot | None) -> Sessions:

@@ -1,5 +1,6 @@
 """The saved model: its settings, vocabulary, weights and counts, with no pickle."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -79,6 +80,7 @@ class SavedModel:
         past = history.with_rough_times().source
         if isinstance(pipeline, Format1Pipeline):
             ranking = {"kind": "format 1", "candidates": pipeline.head and pipeline.head.candidates}
+            past = history.source  # its recommendations depend on the exact times
             parts["head"] = _weights(pipeline.head) if pipeline.head else {}
         elif not scorer.model.reads_sessions:
             past = _counts_only(past, len(dataset.sessions))
@@ -189,6 +191,12 @@ def save_model(model: SavedModel, folder: Path, overwrite: bool) -> None:
                 f"{folder} already holds a model. Choose another `folder`, or add `overwrite=True`."
             )
         model.write(target.resolve())
+
+
+def model_digest(folder: Path) -> str | None:
+    """Tells one saved model from another. None if `folder` holds none."""
+    manifest = (folder if holds_model(folder) else folder / MODEL) / _FILES[0]
+    return hashlib.sha256(manifest.read_bytes()).hexdigest() if manifest.is_file() else None
 
 
 def holds_model(folder: Path) -> bool:

@@ -155,3 +155,57 @@ def test_a_log_of_dates_alone_has_no_live_figure():
     result = fit(log[log["timestamp"] < "2023-11-18"], **QUICK).evaluate(log)
     assert result["test_live"] is None
     assert result["hit@20"] > 0.7
+
+
+@pytest.mark.parametrize("timed_log", [True, False])
+def test_observed_sessions_never_flatter_a_figure(timed_log, recommender, newer):
+    untimed = newer.drop(columns="timestamp")
+    scored, observed = (newer, untimed) if timed_log else (untimed, newer)
+    before = recommender.evaluate(scored)["mrr@20"]
+    recommender.observe(observed)
+    assert recommender.evaluate(scored)["mrr@20"] == pytest.approx(before, abs=0.01)
+
+
+@pytest.mark.parametrize("none", ["(not set)", "NULL", "-1"])
+def test_an_id_that_means_none_is_no_item_and_no_session(none, recommender):
+    before = recommender.pipeline.snapshot.observed
+    recommender.observe([{"session": none, "item": "p1"}, {"session": "s", "item": none}])
+    recommender.observe(pd.DataFrame({"session": "s", "item": [none, "p1"]}))
+    recommender.observe(pd.DataFrame({"session": [], "item": []}))
+    assert recommender.pipeline.snapshot.observed == before + 1
+    assert recommender.recommend(["p10", none, ""]) == recommender.recommend(["p10"])
+    with pytest.raises(UserError, match="rounded"):
+        recommender.observe([["p1", "4.00638E+12"]])
+
+
+@pytest.mark.parametrize(
+    ("second", "goes_on"),
+    [
+        ({"user": 1, "session": 1, "time": LATER + 20}, True),
+        ({"user": 2, "session": 1, "time": LATER + 20}, False),
+        ({"user": 1, "session": 1, "time": LATER + 90_000}, False),
+        ({"user": 1, "time": LATER + 20}, True),
+        ({"user": 1, "time": LATER + 2000}, False),
+    ],
+)
+def test_a_later_call_continues_only_the_same_visit(second, goes_on, recommender):
+    recommender.observe(pd.DataFrame([second | {"user": 1, "item": "n1", "time": LATER}]))
+    recommender = pickle.loads(pickle.dumps(recommender))
+    recommender.observe(pd.DataFrame([second | {"item": "n2"}]))
+    assert ("co-visits" in recommender.explain(["n1"], ["n2"])["n2"].sources) == goes_on
+
+
+def test_another_systems_table_is_understood_or_refused(recommender):
+    log = pd.DataFrame({"session": [1, 1, 2, 2], "item": ["p1", "p3", "p5", "p7"]})
+
+    def mrr(**columns):
+        return recommender.evaluate(log, recommendations=pd.DataFrame(columns))["test_other"][
+            "mrr@20"
+        ]
+
+    assert mrr(session=[1, 2], items=["p2 p3", "p7 p8 p9"]) == 0.75
+    assert mrr(session=[1, 1, 2], item=["p3", "p2", "p7"], position=[2, 1, 1]) == 0.75
+    with pytest.raises(UserError, match="'merit' may be one"):
+        mrr(session=[1, 1], item=["p3", "p2"], merit=[0.1, 0.9])
+    with pytest.raises(UserError, match="own item ids"):
+        mrr(session=[1, 2], item=["3", "7"])

@@ -1,11 +1,13 @@
 """What an earlier release stored still opens, and means the same."""
 
 import json
+import pickle
+import shutil
 from pathlib import Path
 
 import pytest
 
-from recbole_stchgat import Recommender
+from recbole_stchgat import Recommender, run
 from recbole_stchgat.storage.prepared import read_split
 from recbole_stchgat.storage.ranks import read_ranks
 
@@ -22,4 +24,14 @@ def test_it_opens_and_recommends_as_it_did(folder):
     assert recommender.pipeline.is_reranked
     result = recommender.recommend(expected["session"], 5)
     assert dict(result) == pytest.approx(dict(expected["recommendations"]), abs=1e-4)
+    assert pickle.loads(pickle.dumps(recommender)).recommend(expected["session"], 5) == result
     assert read_ranks(folder / "ranks").means("final") == expected["test"]
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_its_settings_file_trains_the_same_network_on_its_data_set(folder):
+    shutil.copytree(folder / "dataset", "dataset/stored")
+    stored = json.loads((folder / "result.json").read_text())
+    result = run("stored", config_files=folder / "settings.yaml")
+    assert result["parameters"] == stored["parameters"]
+    assert result["test_network"] == pytest.approx(stored["test_network"], abs=0.03)

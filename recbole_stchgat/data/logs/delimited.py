@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from recbole_stchgat.data.logs import limits
 from recbole_stchgat.data.logs.cells import SAMPLE_ROWS, TEXT, matches
-from recbole_stchgat.data.logs.columns import expected_names
+from recbole_stchgat.data.logs.columns import expected_names, plain, usual_columns
 from recbole_stchgat.data.logs.files import LogFile, reading
 from recbole_stchgat.data.logs.header import HEADER_WITHIN, column_names, header_merit
 from recbole_stchgat.data.logs.options import LogOptions
@@ -38,6 +38,11 @@ class DelimitedTable(Table):
         given = options.header or (_YOOCHOOSE_HEADER if self.is_yoochoose else None)
         with reading(file.name):
             self.separator, line, cells = self._find_header(start)
+            if (
+                usual_columns(cells, "item")
+                and len(expected_names(options) & set(map(plain, cells))) > 1
+            ):
+                given = None  # a model remembers `header`, but this file has its own
             self.header = column_names(file.name, cells, given, expected_names(options))
             self.header_lines = 0 if given else line
             lines = islice(self._lines(start, self.separator), self.header_lines, None)

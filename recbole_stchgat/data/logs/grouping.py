@@ -14,7 +14,7 @@ from recbole_stchgat.data.ragged import Floats, Ints, Mask
 from recbole_stchgat.data.sessions import DAY
 from recbole_stchgat.data.summary import counted
 
-_LONG_PAUSE = 6 * 3600
+LONG_PAUSE = 6 * 3600
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ def _nearest_user(clicks: Clicks, user: Ints, known: Ints, gap: float) -> Ints:
 def _split_reused_ids(grouped: Grouped, gap: float, rows: Rows) -> Grouped:
     """Cut an id that comes back day after day at its pauses, as a user's clicks are cut."""
     pauses = _pauses(grouped)
-    returns = np.flatnonzero(pauses > max(_LONG_PAUSE, gap))
+    returns = np.flatnonzero(pauses > max(LONG_PAUSE, gap))
     starts = np.flatnonzero(grouped.is_first)
     is_too_little = len(starts) == 1 or (len(returns) < 10 and len(starts) < 20)
     if not len(returns) or is_too_little:

@@ -23,6 +23,7 @@ _MAYBE_IDS = r"null|none|nil|nan|nat|n/?a|undefined|unknown|missing|anonymous|gu
 MISSING_WORD = f"^({_NEVER_IDS}|{_MAYBE_IDS})$"
 _WHOLE = r"-?(0|[1-9][0-9]*)\.0+"
 _SCIENTIFIC = r"[0-9]([.,][0-9]+)?[eE]\+[0-9]{1,3}"
+_MISSING, _ROUNDED = re.compile(f"{MISSING_WORD}|^-1$", re.IGNORECASE), re.compile(_SCIENTIFIC)
 _AS_FLOAT = re.compile(f"^({_WHOLE}|{_SCIENTIFIC})$")
 
 
@@ -42,6 +43,15 @@ def as_id(value: object) -> str:
             raise UserError(f"The id {value} is a float that has lost digits. Give it as text.")
         return str(int(value))
     raise UserError(f"An id is text or a whole number, not {value!r}.")
+
+
+def means_none(name: str, given: Sequence[str] | None) -> bool:
+    """For an id that comes alone, where no count can tell. One that is rounded is refused."""
+    if _ROUNDED.fullmatch(name):
+        raise UserError(
+            f"The id {name} has been rounded, so different ids have become one. Give ids as text."
+        )
+    return not name or (bool(_MISSING.match(name)) if given is None else name in given)
 
 
 def _whole_number(text: str) -> str:

@@ -63,6 +63,8 @@ def _from_pandas(frame: pd.DataFrame) -> pa.Table:
         for level, name in enumerate(frame.index.names)
         if name is not None and name not in frame.columns
     ]
+    if isinstance(frame.index, pd.DatetimeIndex) and frame.index.name is None:
+        columns.append(("index", frame.index.to_series()))
     arrays = [_from_series(series) for _, series in columns]
     return pa.table(arrays, names=[str(name) for name, _ in columns])
 
@@ -79,7 +81,9 @@ def _from_series(series: pd.Series) -> pa.Array:
 
 def _from_polars(frame: Any) -> pa.Table:
     arrays = [
-        from_python(series.to_list()) if series.dtype.is_object() else series.to_arrow()
+        from_python(series.to_list())
+        if series.dtype.is_object() or "Int128" in str(series.dtype)
+        else series.to_arrow()
         for series in frame.get_columns()
     ]
     return pa.table(arrays, names=frame.columns)

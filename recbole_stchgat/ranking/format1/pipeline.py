@@ -28,7 +28,7 @@ class Format1Pipeline(Pipeline):
     def is_reranked(self) -> bool:
         return self.rerank and self.head is not None
 
-    def observe(self, sessions: Sessions, keys: object) -> None:
+    def observe(self, sessions: Sessions, keys: object, pause: float) -> None:
         """It takes every session as finished, and indexes all of its past again."""
         with self._observing:
             old = self.scorer.dataset.history
