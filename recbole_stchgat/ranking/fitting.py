@@ -37,6 +37,8 @@ class Examples:
 
     @classmethod
     def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+        if len(parts) == 1:
+            return parts[0]
         features = torch.cat([part.features for part in parts])
         log_weights = torch.cat([part.log_weights for part in parts])
         return cls(parts[0].names, parts[0].quotas, features, log_weights)
@@ -59,7 +61,7 @@ def collect_examples(
     wanted = np.arange(len(frozen)) if is_wanted is None else np.flatnonzero(is_wanted)
     chosen = np.sort(random.permutation(wanted)[:MAX_PREFIXES])
     quotas = usable(quotas, frozen.requests(slice(0)))
-    names, features, log_weights = None, [], []
+    names, count = None, 0
     size = int(np.clip(len(chosen) // 30, 16, _PREFIXES_AT_ONCE))
     for start in range(0, len(chosen), size):
         rows = chosen[start : start + size]
@@ -67,14 +69,20 @@ def collect_examples(
             if requests.tags:
                 requests = requests.without_tags(random.random(len(rows)) < _UNTAGGED_SHARE)
             candidates = Candidates.proposed(requests, scores, quotas)
-            names, described = describe(Evidence(requests, scores, candidates), names)
+            evidence = Evidence(requests, scores, candidates)
+            if names is None:
+                # Made once: small arrays that outlive a batch would split the gaps that it left.
+                names = describe(evidence)[0]
+                features = np.empty((2 * len(chosen), _SAMPLED, len(names)), np.float16)
+                log_weights = np.empty(features.shape[:2], np.float32)
             useful, columns, weights = _sample(candidates, frozen.targets[rows], random)
-            sample = described.transpose(1, 2, 0)[useful[:, None], columns]
-            features.append(torch.from_numpy(sample).half())
-            log_weights.append(torch.from_numpy(weights).float())
-    if names is None or not any(map(len, features)):
+            sample = describe(evidence, names)[1].transpose(1, 2, 0)[useful[:, None], columns]
+            filled = slice(count, count := count + len(useful))
+            torch.from_numpy(features[filled]).copy_(torch.from_numpy(sample))  # faster than NumPy
+            log_weights[filled] = weights
+    if names is None or not count:
         return None
-    return Examples(names, dict(quotas), torch.cat(features), torch.cat(log_weights))
+    return Examples(names, quotas, *(torch.from_numpy(a[:count]) for a in (features, log_weights)))
 
 
 def _views(
@@ -133,16 +141,15 @@ def learn(examples: Examples, seed: int = 0) -> Ranker:
         ranker.low, ranker.high = sample.amin(0), sample.amax(0)
         ranker.mean, ranker.spread = sample.mean(0), sample.std(0, correction=0).clamp_min(0.1)
 
-        inputs = torch.cat(
-            [ranker.standardised(part.float()).half() for part in features.split(1024)]
-        )
-
-        size = int(np.clip(len(inputs) // 100, 32, _BATCH))
-        batches = [rows for _ in range(_PASSES) for rows in torch.randperm(len(inputs)).split(size)]
+        size = int(np.clip(len(features) // 100, 32, _BATCH))
+        batches = [
+            rows for _ in range(_PASSES) for rows in torch.randperm(len(features)).split(size)
+        ]
         optimiser = torch.optim.AdamW(ranker.parameters(), _RATE, weight_decay=_DECAY, fused=True)
         schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, len(batches))
         for rows in batches:
-            logits = ranker(inputs.index_select(0, rows).flatten(0, 1).float()).view(len(rows), -1)
+            inputs = ranker.standardised(features.index_select(0, rows).flatten(0, 1).float())
+            logits = ranker(inputs).view(len(rows), -1)
             optimiser.zero_grad()
             cross_entropy(logits + log_weights[rows], torch.zeros_like(rows)).backward()
             optimiser.step()
