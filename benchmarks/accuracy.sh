@@ -4,25 +4,33 @@
 #
 #   benchmarks/accuracy.sh NAME... [-- OPTIONS]     # the options go to every `compare`
 #
-# A name is one of those below. The real logs are read from $STCHGAT_DATA/logs.
+# A name is a benchmark's, or that of a log in $STCHGAT_DATA/logs. It is run on ids alone or, with a
+# + at its end, with all its inputs.
 set -euo pipefail
 names=()
 while [ $# -gt 0 ] && [ "$1" != -- ]; do names+=("$1") && shift; done
 common=(--data_path=../../dataset --threads=1 "${@:2}")
 cd "$(dirname "$0")/results"
 
-compare() { stchgat compare --dataset "$1" --output "$1" --models "${@:2}" "${common[@]}"; }
+# compare OUTPUT DATASET MODELS OPTIONS...
+compare() { stchgat compare --output "$1" --dataset "$2" --models "${@:3}" "${common[@]}"; }
 prepare() {
   [ -d "../../dataset/$1" ] ||
-    stchgat prepare "$STCHGAT_DATA/logs/$1".* --name "$1" --data_path=../../dataset
+    stchgat prepare "$STCHGAT_DATA/logs/$1".* --name "$1" --data_path=../../dataset "${@:2}"
 }
 
 for name in "${names[@]}"; do
+  data=${name%+}
+  case $data in
+    globo-five-days) prepare "$data" --context-columns region,device,referrer ;;
+    retailrocket-week | yoochoose-week | online-retail-by-day) prepare "$data" ;;
+  esac
   case $name in
-    diginetica | yoochoose1_64 | tmall) compare "$name" STCHGAT --seeds 3 ;;
-    globo-five-days) prepare "$name" && compare "$name" STCHGAT ;;
-    retailrocket-week | yoochoose-week)
-      prepare "$name" && compare "$name" STCHGAT,GRU4Rec+recipe+rerank,STAN,VSKNN ;;
-    *) echo "There is no benchmark '$name'." >&2 && exit 2 ;;
+    diginetica | yoochoose1_64 | tmall) compare "$name" "$data" STCHGAT --seeds 3 ;;
+    diginetica+ | tmall+)
+      compare "$name" "$data" STCHGAT --catalogue "$STCHGAT_DATA/catalogues/$data.csv" ;;
+    retailrocket-week) compare "$name" "$data" STCHGAT,GRU4Rec+recipe+rerank,STAN,VSKNN --ids_only=true ;;
+    *+) compare "$name" "$data" STCHGAT ;;
+    *) compare "$name" "$data" STCHGAT --ids_only=true ;;
   esac
 done

@@ -17,7 +17,7 @@ from steps import fit_and_test
 
 from recbole_stchgat.storage.benchmarks import load_benchmark
 
-SECONDS = 600  # a peer stops with the first epoch that ends later
+SECONDS = 480  # a peer stops with the first epoch that ends later
 OURS = "STC-HGAT's network"
 PEERS = {
     "Cornac GRU4Rec": ("cornac==3.4.0", "cornac_gru4rec.py"),

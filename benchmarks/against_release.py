@@ -54,7 +54,7 @@ def first_run() -> Figures:
 
 
 def default_run() -> Figures:
-    figures = stchgat("train", "--dataset", "diginetica", "--output", "model")
+    figures = stchgat("train", "--dataset", "diginetica", "--seed=2022", "--output", "model")
     result = json.loads(Path("model/result.json").read_text())
     return figures | {"epoch_seconds": np.mean(result["seconds"]["epochs"])} | result["test"]
 
