@@ -54,6 +54,7 @@ class NextClickModel(SessionModel):
     input_type = InputType.PAIRWISE
     recipe_use = RecipeUse.ON_REQUEST
     reads_whole_table = False  # if so, the table's gradient is dense
+    reads_table_once = False  # if so, its gradient has no row twice
     gamma: float | None = None  # of the adaptive weight; None for plain cross-entropy
 
     def __init__(self, config: Any, dataset: SessionDataset, recipe: Recipe) -> None:

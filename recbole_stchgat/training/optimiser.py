@@ -22,7 +22,7 @@ class RowwiseRMSprop(torch.optim.Optimizer):
         (table,) = group["params"]
         if table.grad.is_sparse:
             rows, grad = table.grad._indices()[0], table.grad._values()
-            if not (rows[1:] > rows[:-1]).all():  # a model that reads the table more than once
+            if rows.is_cpu and not (rows[1:] > rows[:-1]).all():  # the table was read twice
                 summed = table.grad.coalesce()
                 rows, grad = summed.indices()[0], summed.values()
         else:

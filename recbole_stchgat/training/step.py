@@ -47,7 +47,9 @@ class TrainingStep:
             table = model.items.embedding
             # The full softmax, clipping and NCCL need dense gradients.
             is_dense = model.reads_whole_table or not model.sampler or self.clip
-            table.sparse = not is_dense and (self.device.type == "cpu" or group.size == 1)
+            # Finding repeated rows would wait for a GPU.
+            suits_gpu = model.reads_table_once and group.size == 1
+            table.sparse = not is_dense and (self.device.type == "cpu" or suits_gpu)
             weights = [weight for weight in weights if weight is not table.weight]
             self.optimisers.append(RowwiseRMSprop(table.weight, rate))
         options = {"lr": settings.learning_rate, "weight_decay": settings.weight_decay}

@@ -4,7 +4,7 @@ import pytest
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.experiments.progress import Progress
 from recbole_stchgat.experiments.report.bootstrap import interval, p_value, resample, session_sums
-from recbole_stchgat.experiments.report.groups import groupings, session_of_prefix
+from recbole_stchgat.experiments.report.groups import groupings
 
 SESSIONS = np.arange(400).repeat(9)
 
@@ -45,8 +45,9 @@ def test_equal_systems_are_seldom_called_different():
 def test_groups_worked_by_hand():
     learned = Sessions.from_lists([[1, 1, 1, 1], [2, 2, 3, 4]])
     scored = Sessions.from_lists([[1, 2, 1, 4, 9], [2, 2]])
-    assert session_of_prefix(scored).tolist() == [0, 0, 0, 0, 1]
-    assert [[g.names[n] for n in g.of_prefix] for g in groupings(scored, learned)] == [
+    assert [
+        [g.names[n] for n in g.of_prefix] for g in groupings(scored, learned, scored.is_target)
+    ] == [
         ["1", "2", "3–4", "3–4", "1"],
         ["lower", "top", "tail", "unseen", "lower"],
         ["new", "repeated", "new", "new", "repeated"],

@@ -41,6 +41,7 @@ class STCHGAT(NextClickModel):
 
     Settings = STCHGATSettings
     recipe_use = RecipeUse.ALWAYS
+    reads_table_once = True
     uses_every_weight = True
 
     def __init__(self, config: Any, dataset: Any) -> None:

@@ -108,7 +108,8 @@ def test_ga4_nested_and_flattened():
         assert items_of(source) == SESSIONS
         assert f"Left out {2 * len(SHOP)} rows with no item" in account_of(source)
     kept = log_of("log.jsonl", keep_columns="event_params.page_title,device.category")
-    assert all(len(set(values)) == 1 and values[0] for values in kept.sessions.columns.values())
+    columns = [kept.sessions.columns[name] for name in kept.columns.kept]
+    assert [len(set(values) - {0}) for values in columns] == [1, 1]
 
 
 @pytest.mark.parametrize(
@@ -121,4 +122,6 @@ def test_ga4_nested_and_flattened():
 def test_the_columns_of_rees46_and_online_retail(names, others):
     frame = SHOP.set_axis(names.split(), axis=1).assign(**dict.fromkeys(others.split(), 1))
     assert clicks_of(saved(frame)) == clicks_of(SHOP)
-    assert f"Columns not used: {', '.join(others.split())}." in account_of("log.csv")
+    account = account_of("log.csv")
+    assert all(f"'{name}'" in account for name in others.split() if name != "Quantity")
+    assert ("Columns not used: Quantity." in account) == ("Quantity" in others)
