@@ -33,8 +33,8 @@ def declare_model(parser: ArgumentParser) -> None:
 
 def assignment(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
-    if not (name and equals):
-        raise ArgumentTypeError(f"must be NAME=VALUE, not '{text}'")
+    if not (name and equals) or name[-1] in "!<>~" or value.startswith("="):
+        raise ArgumentTypeError(f"must be NAME=VALUE, with no other operator, not '{text}'")
     return name, value
 
 

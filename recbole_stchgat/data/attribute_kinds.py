@@ -1,7 +1,8 @@
 """The kinds of attribute. Each holds a value for every item, of which item 0 has none."""
 
+import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -18,9 +19,12 @@ from recbole_stchgat.data.logs.ids import MISSING_WORD, Ids, as_id
 from recbole_stchgat.data.ragged import Floats, Ints, Mask, Ragged
 from recbole_stchgat.errors import UserError
 
+logger = logging.getLogger(__name__)
 LABELS, WORDS, NUMBER, VECTOR = "labels", "words", "number", "vector"
 _AMOUNTS = r"price|cost|amount|year|rating|weight|length|duration|count$|^age$|stock|quantity"
 _TAG_LISTS = r"tags|genres|keywords|labels|categories|topics"
+_CATEGORIES = r"^cat|category|brand|department|type|genre|id$|code$"
+_ODD_SHARE = 0.3
 _LEVELS = re.compile(r"\s*>\s*|(?<=\S)/(?=\S)|(?<=[^\W\d])\.(?=[^\W\d])")
 _LONGEST_TEXT = 300  # characters that are read
 
@@ -55,9 +59,14 @@ class Tokens:
 
     def matching(self, name: str, wanted: Any) -> Mask:
         """The items that have any of the `wanted` labels or words."""
-        if isinstance(wanted, slice):
-            raise UserError(f"`where`: '{name}' holds {self.kind}, so it takes no range.")
-        values = wanted if isinstance(wanted, list | tuple | set) else [wanted]
+        is_pair = isinstance(wanted, tuple) and len(wanted) == 2
+        if isinstance(wanted, slice) or (is_pair and not all(isinstance(w, str) for w in wanted)):
+            raise UserError(
+                f"`where`: '{name}' holds {self.kind}, so it takes no range. Give a list."
+            )
+        values = (
+            wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+        )
         found = np.zeros(len(self), bool)
         for text in (as_id(str(value)) for value in values):
             parts = _words(text) if self.kind == WORDS else [_path(text)]
@@ -113,27 +122,19 @@ class Reals:
         return replace(self, values=self.values[items])
 
     def followed_by(self, name: str, cells: Column) -> Self:
-        if self.kind == NUMBER:
-            added = _amounts(_text(name, cells))[:, None]
-            is_wrong = np.isnan(added[:, 0]) & _is_filled(cells)
-        else:
-            lists, size = nested.split_lists(cells), self.values.shape[1]
-            lengths = nested.list_lengths(lists)
-            is_wrong, added = (
-                ~np.isin(lengths, (0, size)),
-                np.full((len(cells), size), np.nan, np.float32),
-            )
-            if not is_wrong.any():
-                vectors = as_numbers(pc.list_flatten(lists)).reshape(-1, size)
-                added[lengths > 0] = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(
-                    1e-12
-                )
-        if is_wrong.any():
-            expected = (
-                "numbers" if self.kind == NUMBER else f"vectors of {self.values.shape[1]} numbers"
-            )
-            cell = str(cells[int(is_wrong.argmax())].as_py())[:60]
-            raise UserError(f"The attribute '{name}' holds {expected}, which '{cell}' is not.")
+        """A few odd cells, such as "on request" for a price, count as empty."""
+        size = self.values.shape[1]
+        added = (
+            _amounts(_text(name, cells))[:, None] if self.kind == NUMBER else _vectors(cells, size)
+        )
+        filled = is_filled(cells)
+        if (is_odd := filled & np.isnan(added[:, 0])).any():
+            expected = "numbers" if self.kind == NUMBER else f"vectors of {size} numbers"
+            cell = str(cells[int(is_odd.argmax())].as_py())[:60]
+            fault = f"The attribute '{name}' holds {expected}, which '{cell}' is not."
+            if is_odd.sum() > _ODD_SHARE * filled.sum():
+                raise UserError(fault)
+            logger.warning("%s Such cells count as empty: %d.", fault, is_odd.sum())
         return replace(self, values=np.vstack([self.values, added], dtype=self.values.dtype))
 
     def matching(self, name: str, wanted: Any) -> Mask:
@@ -174,18 +175,24 @@ Attribute = Tokens | Reals
 
 def empty_attribute(name: str, cells: Column) -> Attribute:
     """Of the kind that suits a column's name and cells, with item 0 alone."""
+    filled = cells.filter(is_filled(cells))
     if is_list(cells):
-        return Reals(VECTOR, np.full((1, nested.list_lengths(cells).max()), np.nan, np.float32))
-    filled = as_text(cells).filter(_is_filled(cells))
-    amounts = _amounts(filled)
-    is_amount = re.search(_AMOUNTS, plain(name)) or (amounts % 1).any()
-    if len(filled) and not np.isnan(amounts).any() and is_amount:
+        size = np.bincount(nested.list_lengths(filled)).argmax()
+        return Reals(VECTOR, np.full((1, size), np.nan, np.float32))
+    sample = as_text(filled[:: len(filled) // 2000 + 1])
+    amounts, is_category = _amounts(sample), re.search(f"{_TAG_LISTS}|{_CATEGORIES}", plain(name))
+    is_fraction = matches(sample, r"^-?\p{Sc}|\p{Sc}$|^-?\d*[.,]\d+$").any() and not is_category
+    if np.isnan(amounts).mean() <= _ODD_SHARE / 2 and (
+        is_fraction or re.search(_AMOUNTS, plain(name))
+    ):
         return Reals(NUMBER, np.full((1, 1), np.nan))
-    sample = [text for text in filled[:2000].to_pylist() if not re.search(r"[|>]", text)]
-    is_prose = np.sum([text.count(" ") >= 2 for text in set(sample)]) > 0.5 * min(len(filled), 2000)
-    is_prose &= not re.search(_TAG_LISTS, plain(name))
-    kind = WORDS if is_one_of(name, TITLES) or is_prose else LABELS
-    return Tokens(kind, Ragged(np.zeros(0, np.int64), np.zeros(2, np.int64)))
+    phrases = {
+        text for text in sample.to_pylist() if text.count(" ") >= 2 and not set(text) & set("|>")
+    }
+    is_prose = is_one_of(name, TITLES) or (2 * len(phrases) > len(sample) and not is_category)
+    return Tokens(
+        WORDS if is_prose else LABELS, Ragged(np.zeros(0, np.int64), np.zeros(2, np.int64))
+    )
 
 
 def stored_attribute(kind: str, arrays: Mapping[str, Any]) -> Attribute:
@@ -200,18 +207,49 @@ def _text(name: str, cells: Column) -> Column:
     return as_text(cells)
 
 
-def _is_filled(cells: Column) -> Mask:
+def is_filled(cells: Column) -> Mask:
+    if is_list(cells):
+        return nested.list_lengths(cells) > 0
     return ~matches(as_text(cells), f"^$|{MISSING_WORD}", ignore_case=True)
 
 
-def _amounts(text: Column) -> Floats:
-    """Numbers that may have a currency sign, and marks between their thousands."""
-    text = pc.replace_substring_regex(
-        text.cast(TEXT), r"[\p{Sc}\s\x{a0}']|^[A-Z]{3} | [A-Z]{3}$", ""
+def _vectors(cells: Column, size: int) -> Floats:
+    """Of unit length, or NaN where a cell is no list of so many numbers."""
+    lists = nested.split_lists(cells)
+    is_whole, vectors = (
+        nested.list_lengths(lists) == size,
+        np.full((len(cells), size), np.nan, np.float32),
     )
-    for mark, point in (",", r"\."), (".", ","):
-        has_both = matches(text, rf"^-?\d{{1,3}}({re.escape(mark)}\d{{3}})+{point}\d+$")
-        text = pc.if_else(has_both, pc.replace_substring(text, mark, ""), text)
+    if is_whole.any():
+        given = as_numbers(pc.list_flatten(lists.filter(is_whole))).reshape(-1, size)
+        vectors[is_whole] = given / np.linalg.norm(given, axis=1, keepdims=True).clip(1e-12)
+    return vectors
+
+
+def _amounts(cells: Column) -> Floats:
+    """Numbers that may have a currency or unit, and marks between their thousands.
+
+    Only the whole column can tell whether 1.299 and 1,299 are over a thousand.
+    """
+    spaced = pc.replace_substring_regex(cells.cast(TEXT), r"[\s\p{Zs}']", "")
+    text = pc.replace_substring_regex(spaced, r"^[^\d.,+-]{1,4}|[^\d]{1,4}$", "")
+    is_grouped = {
+        mark: matches(text, rf"^-?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(\{other}\d*)?$")
+        for mark, other in (",.", ".,")
+    }
+    is_decimal = {mark: (matches(text, rf"\{mark}\d*$") & ~is_grouped[mark]).any() for mark in ",."}
+    is_money = matches(spaced, r"\p{Sc}").any()
+    parts_thousands = {
+        ",": not is_decimal[","],
+        ".": not is_decimal["."] and (is_decimal[","] or is_money),
+    }
+    for mark in ",.":
+        is_sure = matches(text, r"[.,].*[.,]")
+        text = pc.if_else(
+            is_grouped[mark] & (is_sure | parts_thousands[mark]),
+            pc.replace_substring(text, mark, ""),
+            text,
+        )
     return as_numbers(text)
 
 

@@ -8,7 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from recbole_stchgat.data.attribute_kinds import Attribute, empty_attribute, stored_attribute
+from recbole_stchgat.data.attribute_kinds import (
+    Attribute,
+    empty_attribute,
+    is_filled,
+    stored_attribute,
+)
 from recbole_stchgat.data.logs.columns import plain
 from recbole_stchgat.data.ragged import Ints, Mask
 from recbole_stchgat.data.sessions import Sessions
@@ -49,8 +54,10 @@ class Attributes:
         count = max(len(self), items.max(initial=0) + 1)
         grown = self.select(np.arange(count)) if count > len(self) else self
         columns = dict(grown.columns)
-        for header in (name for name in table.column_names if not name.startswith(MARK)):
+        for header in _attributes_of(table):
             name, cells = grown._own_name(header), table[header]
+            if not is_filled(cells).any():  # so its kind cannot be told yet
+                continue
             old = columns.get(name) or empty_attribute(name, cells).select(
                 np.zeros(count, np.int64)
             )
@@ -79,36 +86,34 @@ class Attributes:
         )
 
     def after(self, past: Sessions, descriptions: pa.Table | None) -> Self:
-        """With what the latest click on each item said of it."""
+        """With what the latest click on each item said of it, where the catalogue is silent."""
         if descriptions is None or DESCRIPTION not in past.columns:
             return self
         clicks = np.argsort(past.times, kind="stable")[::-1]
-        return self._described(
-            past, clicks[past.columns[DESCRIPTION][clicks] != 0], descriptions, False
-        )
+        return self._described(past, clicks[past.columns[DESCRIPTION][clicks] != 0], descriptions)
 
     def meeting(self, later: Sessions, descriptions: pa.Table | None) -> Self:
         """With what its first click says of each new item, which no earlier request can hold."""
         if descriptions is None or DESCRIPTION not in later.columns:
             return self
         clicks, rows = np.argsort(later.times, kind="stable"), self.rows(later.items)
-        known = [name for name in descriptions.column_names if self._own_name(name) in self.columns]
+        known = [
+            name for name in _attributes_of(descriptions) if self._own_name(name) in self.columns
+        ]
         is_new = ~np.any(
             [self.columns[self._own_name(n)].is_given[rows] for n in known] or [rows < 0], 0
         )
         if not known or not is_new.any():
             return self
         return self._described(
-            later, clicks[is_new[clicks]], descriptions.select([DESCRIPTION, *known]), True
+            later, clicks[is_new[clicks]], descriptions.select([DESCRIPTION, *known])
         )
 
-    def _described(
-        self, sessions: Sessions, clicks: Ints, descriptions: pa.Table, keeps_old: bool
-    ) -> Self:
+    def _described(self, sessions: Sessions, clicks: Ints, descriptions: pa.Table) -> Self:
         items, firsts = np.unique(sessions.items[clicks], return_index=True)
         keys = pd.Index(descriptions[DESCRIPTION].to_numpy())
         rows = keys.get_indexer(sessions.columns[DESCRIPTION][clicks[firsts]])
-        return self.updated(items[rows >= 0], descriptions.take(rows[rows >= 0]), keeps_old)
+        return self.updated(items[rows >= 0], descriptions.take(rows[rows >= 0]), keeps_old=True)
 
     def in_the_past(self, item_count: int) -> Self:
         """For fitting and scoring, where being in today's catalogue must tell nothing.
@@ -176,3 +181,7 @@ class Attributes:
             name: stored_attribute(kind, part(n)) for n, (name, kind) in enumerate(facts["kinds"])
         }
         return cls(columns, arrays["is_listed"], arrays["is_withdrawn"], tuple(facts["useful"]))
+
+
+def _attributes_of(table: pa.Table) -> list[str]:
+    return [name for name in table.column_names if not name.startswith(MARK)]

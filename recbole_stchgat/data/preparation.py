@@ -20,7 +20,7 @@ from recbole_stchgat.data.logs.rows import read_rows
 from recbole_stchgat.data.outliers import without_outliers
 from recbole_stchgat.data.split import Split
 from recbole_stchgat.data.summary import Summary
-from recbole_stchgat.data.tags import DESCRIPTION
+from recbole_stchgat.data.tags import DESCRIPTION, EVENT, is_of_type
 from recbole_stchgat.errors import UserError
 
 PROTOCOLS = ("leak-free", "benchmark")
@@ -99,7 +99,9 @@ def with_catalogue(split: Split, catalogue: Any, lines: list[str]) -> Split:
     """It takes the place of any that `split` has. What was read is added to `lines`."""
     if catalogue is None:
         return split
-    table = read_catalogue(catalogue, LogOptions(**split.log_options), summary := Summary())
+    table = read_catalogue(
+        catalogue, LogOptions(**split.log_options), set(split.tokens), summary := Summary()
+    )
     items = pa.array(split.vocabulary(split.train)[1:], TEXT)
     if not (known := pc.sum(pc.is_in(items, table[ITEM].combine_chunks())).as_py()):
         raise UserError(
@@ -138,6 +140,9 @@ def _check_optional_columns(log: ClickLog, options: LogOptions) -> None:
             )
     if options.event_types and not columns.event:
         raise UserError("`event_types` needs a column of event types. Name it with `event_column`.")
+    for name in options.event_types or ():
+        if not is_of_type(log.sessions.columns[EVENT], [name]).any():
+            raise UserError(f"`event_types`: the log has no row of the type '{name}'.")
 
 
 def _names_benchmark(layout: str | None, name: str, source: LogSource) -> bool:

@@ -88,6 +88,9 @@ class Clicks:
         self.latest[items] = self._pending[items]
         return replace(self, count=self.count + len(items))
 
+    def holds(self, item: int) -> bool:
+        return item < len(self.first) and NONE != self.first[item] < self.count
+
     def item_count(self, horizon: int) -> int:
         """One more than the highest item that has been clicked within the horizon."""
         is_clicked = (self.first != NONE) & (self.first < horizon)

@@ -27,6 +27,8 @@ class GivenFilters:
 
     def resolved(self, numbering: Numbering, attributes: Attributes, encoding: str) -> Filters:
         """Withdrawn items are always filtered out."""
+        if not isinstance(self.where, Mapping | None):
+            raise UserError(f"`where` is a dict such as {{'brand': 'acme'}}, not {self.where!r}.")
         is_withdrawn = attributes.is_withdrawn[: len(numbering)]
         denied = [] if self.deny is None else _numbers("deny", self.deny, numbering, encoding)
         if self.allow is None and not (denied or self.where or is_withdrawn.any()):
@@ -35,10 +37,6 @@ class GivenFilters:
         if self.allow is not None:
             is_banned[_numbers("allow", self.allow, numbering, encoding)] = False
         if self.where:
-            if not isinstance(self.where, Mapping):
-                raise UserError(
-                    f"`where` is a dict such as {{'category': 'shoes'}}, not {self.where!r}."
-                )
             is_banned |= ~attributes.matching(self.where, len(numbering))
         is_banned[denied] = True
         is_banned[: len(is_withdrawn)] |= is_withdrawn

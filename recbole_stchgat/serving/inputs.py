@@ -133,6 +133,8 @@ def given_tag(tag: str, value: Any) -> int:
 
 def context_of(given: Mapping[str, Any] | None, options: LogOptions) -> dict[str, Any]:
     """Under the names by which the model knows its context columns."""
+    if not isinstance(given, Mapping | None):
+        raise UserError(f"`context` is a dict such as {{'region': 'north'}}, not {given!r}.")
     known = {plain(name): name for name in options.context_columns or ()}
     for name in given or {}:
         if plain(name) not in known:

@@ -26,7 +26,7 @@ class Recommendations(list[tuple[str, float]]):
             `similar`, it is the item.
         unknown: the session's items that the model has never met, in training, in `observe`
             or in a catalogue.
-        popular: true if it knew none, so that these are mostly the items that are popular now.
+        popular: true if it can go by none of them, so that these are mostly the popular items.
     """
 
     session = ""

@@ -282,7 +282,7 @@ class Recommender:
         self.pipeline.observe(numbered, keys, pause)
 
     @explaining_permissions()
-    def update_catalogue(self, catalogue: Any) -> None:
+    def update_catalogue(self, catalogue: Any, **log_options: Any) -> None:
         """Add items, or change their attributes. They can be recommended at once.
 
         Args:
@@ -293,8 +293,17 @@ class Recommender:
 
             recommender.update_catalogue({"item": "new", "category": "shoes"})
         """
-        index, table = self._index(), read_catalogue(catalogue, self._options, Summary())
+        index, table = (
+            self._index(),
+            read_catalogue(
+                catalogue, self._reading(log_options), self.vocabulary.numbers, Summary()
+            ),
+        )
         index.snapshot.attributes.check(table)
+        if not self._reads_attributes(index.snapshot):
+            logger.warning(
+                "This model does not rank by attributes. They serve `where` and similar."
+            )
         items = self.vocabulary.add(table[ITEM].to_pylist())
         index.change_attributes(lambda known: known.listing(items, table))
 
@@ -394,6 +403,9 @@ class Recommender:
             )
         return self.pipeline.index
 
+    def _reads_attributes(self, snapshot: Snapshot | None) -> bool:
+        return bool(self.pipeline.is_reranked and snapshot and snapshot.attributes.useful)
+
     def _view(self, clicks: Clicks) -> tuple[Snapshot | None, Numbering, Sessions]:
         """What one call sees, which later events do not change."""
         # The snapshot comes first: `observe` numbers an item before it counts it.
@@ -414,6 +426,12 @@ class Recommender:
         )
         k, names = check_count("k", k), iter(clicks.names())
 
+        def is_a_clue(item: int) -> bool:
+            if item < self.pipeline.scorer.dataset.item_num:
+                return True
+            is_described = self._reads_attributes(snapshot) and item < numbering.known
+            return is_described or bool(snapshot and snapshot.clicks.holds(item))
+
         def answers(query: Query) -> Iterator[Recommendations]:
             best = method(query, k, filters)
             rows = zip(
@@ -424,7 +442,7 @@ class Recommender:
                 result = Recommendations((numbering[i], s) for i, s in pairs if s > -np.inf)
                 own = dict.fromkeys(sessions.items[start:stop].tolist())
                 result.unknown = [numbering[item] for item in own if item >= numbering.known]
-                result.popular, result.session = len(result.unknown) == len(own), next(names)
+                result.popular, result.session = not any(map(is_a_clue, own)), next(names)
                 yield result
 
         return (r for query in self.pipeline.queries(sessions, snapshot) for r in answers(query))

@@ -36,6 +36,8 @@ class OptionalInputs:
         known = self._as_known(first, first.between(0, 0))
         self.useful = known.informative(first) if known.columns else ()
         self.tags = [tag for tag in first.columns if _says_anything(tag, first)]
+        if kinds := [f"{name} ({column.kind})" for name, column in known.columns.items()]:
+            logger.info("Attributes: %s.", ", ".join(kinds))
         if self.names:
             logger.info("Besides ids, ranking may read: %s.", ", ".join(self.names))
         if idle := [name for name in known.columns if name not in self.useful]:

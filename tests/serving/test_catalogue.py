@@ -8,6 +8,10 @@ import pandas as pd
 import pytest
 
 from recbole_stchgat import Recommender, UserError, fit, prepare, run
+from recbole_stchgat.data.attributes import Attributes
+from recbole_stchgat.data.logs.catalogue import read_catalogue
+from recbole_stchgat.data.logs.options import LogOptions
+from recbole_stchgat.data.summary import Summary
 from tests.support import QUICK, START, flags, shop_log, stchgat
 
 ITEMS, SHELVES = 2400, 120
@@ -232,3 +236,41 @@ def test_types_can_be_filtered_and_chosen_as_targets():
 def test_mistakes(arguments, message):
     with pytest.raises(UserError, match=message):
         fit(PAST, "Pop", **arguments)
+
+
+def attributes_of(catalogue):
+    table = read_catalogue(catalogue, LogOptions(), {"a"}, Summary())
+    return Attributes().listing(np.arange(1, len(table) + 1), table)
+
+
+@pytest.mark.parametrize(
+    ("cells", "prices"),
+    [
+        (["$1,299", "$5.50", "$1,200,000"], [1299, 5.5, 1_200_000]),
+        (["1.299 €", "12,50 zł", "1\u202f299,5", "1.000,25"], [1299, 12.5, 1299.5, 1000.25]),
+        (["1.299", "0.5", "12EUR"], [1.299, 0.5, 12]),
+        (["call us", *"1234567"], [np.nan, 1, 2, 3, 4, 5, 6, 7]),
+    ],
+)
+def test_prices_in_local_spellings(cells, prices):
+    known = attributes_of(pd.DataFrame({"item": range(len(cells)), "Price": cells}))
+    np.testing.assert_equal(known.columns["Price"].values[1:, 0], prices)
+
+
+def test_a_catalogue_as_people_save_it():
+    Path("items.csv").write_text("Export\n\nid;sku;brand;price\na;x;Acme;\nb;y;Zenith;2\na;x;;4\n")
+    known = attributes_of("items.csv")
+    assert list(known.columns) == ["sku", "brand", "price"]
+    where = {"brand": np.array(["ACME"]), "price": (3, 5)}
+    assert known.matching(where, 3).tolist() == [False, True, False]
+    with pytest.raises(UserError, match="no range"):
+        known.matching({"brand": (1, 2)}, 3)
+    assert stchgat("recommend", "model", "--items", "a", "--where", "brand!=acme") == 2
+
+
+def test_the_catalogue_overrules_the_log():
+    log = PAST.assign(Description="Old words", price=1.5)
+    recommender = fit(log, "Pop", catalogue=CATALOGUE, rerank=True)
+    assert {
+        int(item[1:]) % 7 for item in names(recommender.recommend([], where={"price": 1.5}))
+    } == {1}

@@ -61,6 +61,7 @@ class DelimitedTable(Table):
                 is_row, known, width = header_merit(cells, expected)
                 if separator == " ":  # a title or a sentence also has spaces
                     is_row = is_row and not any(set(cell) & set(",\t;") for cell in cells)
+                    is_row = is_row and plain("".join(cells)) not in expected  # such as "Item ID"
                 merit = (is_row, known, separator != " ", width, -reader.line_num)
                 choices.append((merit, separator, reader.line_num, cells))
         return max(choices, key=lambda choice: choice[0])[1:]

@@ -16,15 +16,19 @@ from recbole_stchgat.data.logs.tables import Table
 from recbole_stchgat.errors import UserError
 
 _EXACT_BELOW = 1e15  # a spreadsheet keeps 15 digits of a number
+_OF_A_LOG = [["item"], ["session", "user"]]
 
 
 def sheets(file: LogFile, options: LogOptions, passed_over: list[str]) -> list[Table]:
-    """Every sheet that looks like a log, since a long one goes on over several. Or else the first.
+    """Every sheet that looks like a log, since a long one goes on over several.
 
-    The names of the others are added to `passed_over`.
+    Or else those with items, as in a catalogue, or else the first. The names of the others are
+    added to `passed_over`.
     """
     filled = {name: rows for name, rows in _load(file).items() if rows}
-    logs = [name for name, rows in filled.items() if _is_log(rows, options)] or list(filled)[:1]
+    logs = [name for name, rows in filled.items() if _has(rows, options, _OF_A_LOG)]
+    logs = logs or [name for name, rows in filled.items() if _has(rows, options, _OF_A_LOG[:1])]
+    logs = logs or list(filled)[:1]
     passed_over += (f"sheet '{name}'" for name in filled if name not in logs)
     return [_table(f"{file.name}, sheet '{name}'", filled[name], options) for name in logs]
 
@@ -58,9 +62,9 @@ def _header_row(rows: list[list[Any]], options: LogOptions) -> int:
     return merits.index(max(merits))
 
 
-def _is_log(rows: list[list[Any]], options: LogOptions) -> bool:
+def _has(rows: list[list[Any]], options: LogOptions, roles: list[list[str]]) -> bool:
     names = {plain(_text(cell)) for cell in rows[_header_row(rows, options)]}
-    has_roles = (names & expected_names(options, r) for r in (["item"], ["session", "user"]))
+    has_roles = (names & expected_names(options, r) for r in roles)
     return len(rows[0]) == len(options.header) if options.header else all(has_roles)
 
 
