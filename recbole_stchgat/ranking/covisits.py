@@ -40,7 +40,7 @@ VOTES = {
 _VOTE_COUNT = len(VOTES)
 
 
-def most_covisited(requests: Requests, count: int, depth: int = _LAST_ANCHORS) -> Ints:
+def most_covisited(requests: Requests, count: int, depth: int = 300) -> Ints:
     """[rows, count]: the items with most co-visits, by nearness and freshness, padded with 0.
 
     At most `depth` anchors are read for each of a request's items.

@@ -35,14 +35,6 @@ class Examples:
     features: Tensor  # [rows, candidates, features], float16
     log_weights: Tensor  # [rows, candidates]
 
-    @classmethod
-    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
-        if len(parts) == 1:
-            return parts[0]
-        features = torch.cat([part.features for part in parts])
-        log_weights = torch.cat([part.log_weights for part in parts])
-        return cls(parts[0].names, parts[0].quotas, features, log_weights)
-
 
 def collect_examples(
     frozen: FrozenReplay,
@@ -130,28 +122,31 @@ def _sample(
     return useful, columns * (merits > 0), weights
 
 
-def learn(examples: Examples, seed: int = 0) -> Ranker:
-    """Minimise the softmax loss."""
-    features, log_weights = examples.features, examples.log_weights
+def learn(parts: Sequence[Examples], seed: int = 0) -> Ranker:
+    """Minimise the softmax loss. A batch comes from one part, since joining them would copy all."""
+    count = sum(len(part.features) for part in parts)
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.manual_seed(seed)
-        ranker = Ranker(examples.names, examples.quotas)
-        every = len(features) // 4000 + 1
-        sample = features[::every][log_weights[::every] > ABSENT].float()
+        ranker, every = Ranker(parts[0].names, parts[0].quotas), count // 4000 + 1
+        sample = torch.cat(
+            [p.features[::every][p.log_weights[::every] > ABSENT] for p in parts]
+        ).float()
         ranker.low, ranker.high = sample.amin(0), sample.amax(0)
         ranker.mean, ranker.spread = sample.mean(0), sample.std(0, correction=0).clamp_min(0.1)
 
-        size = int(np.clip(len(features) // 100, 32, _BATCH))
-        batches = [
-            rows for _ in range(_PASSES) for rows in torch.randperm(len(features)).split(size)
-        ]
+        size, batches = int(np.clip(count // 100, 32, _BATCH)), list[tuple[Examples, Tensor]]()
+        for _ in range(_PASSES):
+            ordered = [
+                (p, rows) for p in parts for rows in torch.randperm(len(p.features)).split(size)
+            ]
+            batches += (ordered[number] for number in torch.randperm(len(ordered)).tolist())
         optimiser = torch.optim.AdamW(ranker.parameters(), _RATE, weight_decay=_DECAY, fused=True)
         schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, len(batches))
-        for rows in batches:
-            inputs = ranker.standardised(features.index_select(0, rows).flatten(0, 1).float())
+        for part, rows in batches:
+            inputs = ranker.standardised(part.features.index_select(0, rows).flatten(0, 1).float())
             logits = ranker(inputs).view(len(rows), -1)
             optimiser.zero_grad()
-            cross_entropy(logits + log_weights[rows], torch.zeros_like(rows)).backward()
+            cross_entropy(logits + part.log_weights[rows], torch.zeros_like(rows)).backward()
             optimiser.step()
             schedule.step()
     return ranker

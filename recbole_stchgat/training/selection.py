@@ -45,8 +45,8 @@ class RankerFit:
         replays = FrozenReplay(sessions, snapshot), LiveReplay(sessions, snapshot, past)
         is_wanted = wanted_targets(sessions, settings.evaluation.target_events)
         if found := collect_examples(*replays, network, settings.protocol.seed, quotas, is_wanted):
-            self.examples = [Examples.joined([*self.examples, found])]
-        return learn(self.examples[0], settings.protocol.seed) if self.examples else None
+            self.examples.append(found)
+        return learn(self.examples, settings.protocol.seed) if self.examples else None
 
 
 def best_rule(evaluator: Evaluator) -> str:

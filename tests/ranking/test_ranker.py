@@ -23,7 +23,7 @@ SCORES = NETWORK(range(5))
 def fit_ranker(past, sessions, network, seed=0):
     frozen = FrozenReplay(sessions, ClickIndex.of(past).snapshot)
     examples = collect_examples(frozen, live_replay(sessions, past), network, seed)
-    return examples and learn(examples, seed)
+    return examples and learn([examples], seed)
 
 
 def hit_rates(log, known, depth):
