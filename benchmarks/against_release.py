@@ -56,7 +56,11 @@ def first_run() -> Figures:
 def default_run() -> Figures:
     figures = stchgat("train", "--dataset", "diginetica", "--seed=2022", "--output", "model")
     result = json.loads(Path("model/result.json").read_text())
-    return figures | {"epoch_seconds": np.mean(result["seconds"]["epochs"])} | result["test"]
+    return (
+        figures
+        | {"epoch_seconds": np.mean(result["seconds"]["epochs"])}
+        | {key: result[key] for key in ("test", "test_network")}
+    )
 
 
 def short_fit() -> Figures:
@@ -118,7 +122,11 @@ def side(revision: str | None) -> Figures:
     subprocess.run(["tar", "-x", "-C", code], input=archive, check=True)
     os.chdir(code.parent)
     os.environ["PYTHONPATH"] = str(code)
-    return {name: job() for name, job in JOBS.items()}
+    figures = {}
+    for name, job in JOBS.items():
+        figures[name] = job()
+        print("Measured:", name, figures[name], file=sys.stderr, flush=True)
+    return figures
 
 
 def ratios(figures: Figures) -> Figures:
@@ -132,4 +140,4 @@ def ratios(figures: Figures) -> Figures:
 
 
 if __name__ == "__main__":
-    main({"release": partial(side, RELEASE), "now": partial(side, None)}, ratios)
+    main({"now": partial(side, None), "release": partial(side, RELEASE)}, ratios)
