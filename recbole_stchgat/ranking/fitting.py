@@ -16,7 +16,8 @@ from recbole_stchgat.ranking.replay import FrozenReplay, LiveReplay
 from recbole_stchgat.ranking.requests import Network, NetworkScores, Requests
 from recbole_stchgat.ranking.sources import QUOTAS, Candidates, usable
 
-MAX_PREFIXES = 40_000
+# The prefixes of one long session teach much the same, so a few of them are enough.
+_MOST_PREFIXES, _FEWEST_PREFIXES, _PER_SESSION = 40_000, 4000, 8
 _PREFIXES_AT_ONCE = 128
 # Of each row's candidates, the target and a sample of the others.
 _SAMPLED = 32
@@ -51,7 +52,8 @@ def collect_examples(
     """
     random = np.random.default_rng(seed)
     wanted = np.arange(len(frozen)) if is_wanted is None else np.flatnonzero(is_wanted)
-    chosen = np.sort(random.permutation(wanted)[:MAX_PREFIXES])
+    most = np.clip(_PER_SESSION * len(frozen.sessions), _FEWEST_PREFIXES, _MOST_PREFIXES)
+    chosen = np.sort(random.permutation(wanted)[:most])
     quotas = usable(quotas, frozen.requests(slice(0)))
     names, count = None, 0
     size = int(np.clip(len(chosen) // 30, 16, _PREFIXES_AT_ONCE))
