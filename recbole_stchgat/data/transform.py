@@ -56,6 +56,10 @@ class Graph:
         return cls(items, clicks, steps_back, dwell, backwards, so_far=so_far)
 
     @property
+    def node_count(self) -> int:
+        return len(self.items.values)
+
+    @property
     def last_nodes(self) -> Ints:
         return self.clicks.values[self.clicks.offsets[1:] - 1]
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
 from recbole.data.interaction import Interaction
 from recbole.utils import InputType
 from torch import Tensor, nn
@@ -16,11 +15,12 @@ from recbole_stchgat.data.ragged import Ints, Ragged
 from recbole_stchgat.models.contract import SessionModel
 from recbole_stchgat.models.layers.eras import Eras
 from recbole_stchgat.models.layers.items import ItemTable
-from recbole_stchgat.models.layers.links import take, to_device
+from recbole_stchgat.models.layers.links import take
 from recbole_stchgat.models.layers.losses import adaptive_weight, full_loss
 from recbole_stchgat.models.layers.ops import Dropout, unit
-from recbole_stchgat.models.layers.sampling import NegativeSampler, sampled_log_probability
+from recbole_stchgat.models.layers.sampling import NegativeSampler, SampledSoftmax
 from recbole_stchgat.models.layers.successors import Successors
+from recbole_stchgat.models.layers.uploads import to_device
 from recbole_stchgat.settings.models import Recipe, RecipeUse
 
 
@@ -103,58 +103,55 @@ class NextClickModel(SessionModel):
     def calculate_loss(self, interaction: Interaction) -> Tensor:
         batch = self.dataset.read(interaction)
         if self.sampler is None:
-            encoding = self.encode(batch)
-            scores = self._scores(encoding, batch, first_item=1)
+            queries, encoding = self.queries(batch)
+            scores = self._scores(queries, encoding, first_item=1)
             loss = full_loss(scores, to_device(batch.targets - 1, scores.device), self.gamma)
         else:
-            negatives, exact = self.sampler(), _target_and_own_items(batch)
-            items, slots = exact.values, None
-            if self.shares_clicks:  # most rows then repeat the items of the row before
-                items, slots = np.unique(items, return_inverse=True)
-            encoding = self.encode(batch, items, negatives.items)
+            device, negatives = self.items.embedding.weight.device, self.sampler()
+            softmax = SampledSoftmax(
+                _target_and_own_items(batch), negatives, device, self.shares_clicks
+            )
+            queries, encoding = self.queries(batch, softmax.exact_items, negatives.items)
             vectors, negative_vectors = encoding.extras
-            log_p = sampled_log_probability(
-                self.queries(encoding, batch),
-                exact,
-                vectors,
-                negatives,
-                negative_vectors,
-                encoding.score_terms,
-                slots,
+            log_p = softmax.log_probability(
+                queries, vectors, negative_vectors, encoding.score_terms
             )
             loss = adaptive_weight(log_p, self.gamma or 0).mean()
         return loss if encoding.side_loss is None else loss + encoding.side_loss()
 
     def full_sort_predict(self, interaction: Interaction) -> Tensor:
         """[prefixes, items]."""
-        batch = self.dataset.read(interaction)
-        return self._scores(self.encode(batch), batch)
+        return self._scores(*self.queries(self.dataset.read(interaction)))
 
     def predict(self, interaction: Interaction) -> Tensor:
         """[prefixes]: the score of each row's own item."""
         batch = self.dataset.read(interaction)
-        encoding = self.encode(batch, batch.targets)
-        scores = (self.queries(encoding, batch) * encoding.extras[0]).sum(-1)
+        queries, encoding = self.queries(batch, batch.targets)
+        scores = (queries * encoding.extras[0]).sum(-1)
         return scores.view(-1, len(batch)).amax(0)
 
-    def _scores(self, encoding: Encoding, batch: Batch, first_item: int = 0) -> Tensor:
+    def _scores(self, queries: Tensor, encoding: Encoding, first_item: int = 0) -> Tensor:
         table = self.items.all() if encoding.table is None else encoding.table
-        scores = (self.queries(encoding, batch) @ table[first_item:].T).to(table.dtype)
+        scores = (queries @ table[first_item:].T).to(table.dtype)
         scores = scores if scores.ndim == 2 else scores.amax(0)
         terms = encoding.score_terms
         return scores if terms is None else scores + terms[:, first_item:]
 
-    def queries(self, encoding: Encoding, batch: Batch) -> Tensor:
-        """The vectors that meet the item table."""
-        sessions, recipe = encoding.sessions, self.recipe
-        if recipe.cosine_scale is not None:
-            sessions = recipe.cosine_scale * unit(sessions)
+    def queries(self, batch: Batch, *extra_items: Ints) -> tuple[Tensor, Encoding]:
+        """The vectors that meet the item table, and the encoding from which they are made."""
+        recipe, terms = self.recipe, []
         if self.eras is not None:
             moments = batch.horizons / len(self.dataset.sessions)
-            sessions = sessions + recipe.era_weight * self.eras(moments)
+            terms.append((recipe.era_weight, self.eras.at(moments)))
         if self.successors is not None:
-            sessions = sessions + recipe.successor_weight * self.successors(batch)
-        return sessions
+            terms.append((recipe.successor_weight, self.successors.after(batch)))
+        encoding = self.encode(batch, *extra_items)
+        queries = encoding.sessions
+        if recipe.cosine_scale is not None:
+            queries = recipe.cosine_scale * unit(queries)
+        for weight, term in terms:
+            queries = queries + weight * term()
+        return queries, encoding
 
 
 def _target_and_own_items(batch: Batch) -> Ragged:

@@ -15,7 +15,8 @@ from recbole_stchgat.data.prefixes import Batch
 from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.models.base import Encoding, NextClickModel
-from recbole_stchgat.models.layers.links import take, to_device
+from recbole_stchgat.models.layers.links import take
+from recbole_stchgat.models.layers.uploads import to_device
 from recbole_stchgat.settings.models import Recipe
 
 _WIDTHS = np.array([1, 2, 3, 4, 6, 9, 13, 20, 32, 64, 128])

@@ -31,7 +31,7 @@ def dataset(device):
 
 
 def vectors(model, batch):
-    return model.queries(model.encode(batch), batch)
+    return model.queries(batch)[0]
 
 
 def one_by_one(model, batch):

@@ -19,9 +19,10 @@ from recbole_stchgat.data.prefixes import Batch
 from recbole_stchgat.data.ragged import Ints, Ragged
 from recbole_stchgat.data.transform import Graph, GraphTransform
 from recbole_stchgat.models.base import Encoding, NextClickModel
-from recbole_stchgat.models.layers.links import Links, take, to_device
+from recbole_stchgat.models.layers.links import Links, take
 from recbole_stchgat.models.layers.ops import Dropout, project
 from recbole_stchgat.models.layers.readout import Readout, start_positive
+from recbole_stchgat.models.layers.uploads import to_device
 from recbole_stchgat.models.stchgat.temporal import SLOPE
 from recbole_stchgat.settings.models import ModelSettings, Recipe
 from recbole_stchgat.settings.schema import Rate, UpTo100

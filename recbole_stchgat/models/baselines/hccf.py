@@ -17,8 +17,9 @@ from recbole_stchgat.data.prefixes import Batch
 from recbole_stchgat.data.ragged import Ints, Ragged
 from recbole_stchgat.models.base import Encoding, NextClickModel
 from recbole_stchgat.models.layers.caching import Caching
-from recbole_stchgat.models.layers.links import Links, take, to_device
+from recbole_stchgat.models.layers.links import Links, take
 from recbole_stchgat.models.layers.ops import Dropout, unit
+from recbole_stchgat.models.layers.uploads import to_device
 from recbole_stchgat.settings.models import ModelSettings, Recipe
 from recbole_stchgat.settings.schema import Count, Layers, Rate, Weight
 
@@ -101,14 +102,14 @@ class HCCF(NextClickModel, Caching):
     def _propagate(self, chosen: Ints, factor: float) -> tuple[Tensor, list[Layer]]:
         members, x = self.members.select(chosen), self.items.all()
         graph, weights = self._links(members), self._weights(members)
-        reverse, order = graph.reverse
         u = self._links(self.clicks.select(chosen)).mean(x)
         all_hu, all_hi, total, layers = self.wu(u), self.wi(x), x, []
         for number in range(self.depth):
             hu, hi, a = self.drop(all_hu), self.drop(all_hi), self.drop(weights)
             mu = hu.T @ u * (factor / len(self.clicks))
             mi = hi[1:].T @ x[1:] / (self.n_items - 1)
-            layers.append(Layer(x, mu, reverse.sum(u, factor * a[order]), (hi @ mi).to(x.dtype)))
+            local = graph.reversed.sum(u, factor * graph.in_reverse(a))
+            layers.append(Layer(x, mu, local, (hi @ mi).to(x.dtype)))
             if number < self.depth - 1:  # nothing reads the sessions after the last layer
                 u = graph.sum(x, a) + hu @ mu
             x = layers[-1].local + layers[-1].wide

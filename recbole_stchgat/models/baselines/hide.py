@@ -127,7 +127,7 @@ class IntentLayer(nn.Module):
         edges = Links(fixed[0].followed_by(fixed[1]).followed_by(intent), len(x), x.device)
         scores = edges.dot(edges.sum(x) * take(self.a, kinds), x)
         y = edges.sum(x, edges.softmax(leaky_relu(scores, SLOPE)))
-        memberships, _ = edges.reverse
+        memberships = edges.reversed
         scores = memberships.dot(x + m, y * take(self.u, kinds))
         v = memberships.sum(y, memberships.softmax(leaky_relu(scores, SLOPE)))
         return v + v * (v * o).sigmoid()

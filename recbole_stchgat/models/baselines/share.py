@@ -82,7 +82,7 @@ class WindowAttention(nn.Module):
         self.u = nn.Linear(size, 1, bias=False)
 
     def forward(self, nodes: Tensor, windows: Links) -> Tensor:
-        keys, (memberships, _) = self.scale * self.wa(nodes), windows.reverse
+        keys, memberships = self.scale * self.wa(nodes), windows.reversed
         weights = windows.softmax(self.u(keys)[:, 0].index_select(0, windows.members))
         edges = windows.sum(self.wb(nodes), self.drop(weights))
         weights = memberships.softmax(memberships.dot(keys @ self.wc.weight, edges))

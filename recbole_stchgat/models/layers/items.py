@@ -6,8 +6,9 @@ from torch import Tensor, nn
 
 from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.models.layers.caching import Caching
-from recbole_stchgat.models.layers.links import take, to_device
+from recbole_stchgat.models.layers.links import Links
 from recbole_stchgat.models.layers.ops import unit
+from recbole_stchgat.models.layers.uploads import to_device
 
 
 class ItemTable(Caching):
@@ -34,8 +35,8 @@ class ItemTable(Caching):
         device, items = self.embedding.weight.device, np.concatenate(groups)
         if self.training or torch.is_grad_enabled():
             rows, slots = np.unique(items, return_inverse=True)
-            distinct = self._finish(self.embedding(to_device(rows, device)))
-            vectors = take(distinct, slots)
+            links = Links.to_rows(slots, len(rows), device)
+            vectors = links.sum(self._finish(self.embedding(to_device(rows, device))))
         else:
             vectors = self.all().index_select(0, to_device(items, device))
         return vectors.split_with_sizes([len(group) for group in groups])

@@ -5,43 +5,75 @@ backwards, and each is the other's gradient.
 """
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from recbole_stchgat.data.ragged import Ragged
-
-
-def to_device(array: np.ndarray, device: torch.device) -> Tensor:
-    """Copy without waiting for the work that is queued on the device."""
-    tensor = torch.from_numpy(array)
-    if device.type == "cuda":
-        tensor = tensor.pin_memory()
-    return tensor if device.type == "cpu" else tensor.to(device, non_blocking=True)
+from recbole_stchgat.data.ragged import Ints, Ragged
+from recbole_stchgat.models.layers.uploads import Upload
 
 
 class Links:
-    """Owner `i` is linked to the members `lists[i]`, out of `member_count`."""
+    """Owner `i` is linked to the members `lists[i]`, out of `member_count`.
 
-    def __init__(self, lists: Ragged, member_count: int, device: torch.device) -> None:
+    `is_constant` says that no gradient will flow to the members.
+    """
+
+    def __init__(
+        self, lists: Ragged, member_count: int, device: torch.device, is_constant: bool = False
+    ) -> None:
         self.lists = lists
         self.member_count = member_count
         self.device = device
-        self.members = to_device(lists.values, device)
-        self.offsets = to_device(lists.offsets, device)
+        self._members, self._offsets = Upload(lists.values, device), Upload(lists.offsets, device)
+        if device.type != "cpu" and not is_constant:  # all that may be needed joins the one copy
+            _ = self._owners, self._shares, torch.is_grad_enabled() and self._reverse
 
-    @cached_property
+    @classmethod
+    def to_rows(
+        cls, rows: Ints, count: int, device: torch.device, is_constant: bool = False
+    ) -> Self:
+        """Each owner is linked to its one of `rows` [n], or its k of `rows` [n, k]."""
+        lists = Ragged.uniform(rows if rows.ndim == 2 else rows[:, None])
+        return cls(lists, count, device, is_constant)
+
+    @property
+    def members(self) -> Tensor:
+        return self._members.tensor
+
+    @property
+    def offsets(self) -> Tensor:
+        return self._offsets.tensor
+
+    @property
     def owners(self) -> Tensor:
-        return to_device(self.lists.owners, self.device)
+        return self._owners.tensor
+
+    @property
+    def reversed(self) -> "Links":
+        """The same links, owned by the members."""
+        return self._reverse[0]
+
+    def in_reverse(self, weights: Tensor) -> Tensor:
+        """[links]: `weights` in the order of the `reversed` links."""
+        return weights.index_select(0, self._reverse[1].tensor)
 
     @cached_property
-    def reverse(self) -> "tuple[Links, Tensor]":
-        """The same links owned by the members, and where each of them stands in this order."""
+    def _owners(self) -> Upload:
+        return Upload(self.lists.owners, self.device)
+
+    @cached_property
+    def _shares(self) -> Upload:
+        lengths = self.lists.lengths
+        return Upload((1 / np.maximum(lengths, 1)).repeat(lengths), self.device)
+
+    @cached_property
+    def _reverse(self) -> "tuple[Links, Upload]":
         places = self.lists.places(self.member_count)
-        links = Links(places.lookup(self.lists.owners), len(self.lists), self.device)
-        return links, to_device(places.values, self.device)
+        links = Links(places.lookup(self.lists.owners), len(self.lists), self.device, True)
+        return links, Upload(places.values, self.device)
 
     def sum(self, vectors: Tensor, weights: Tensor | None = None) -> Tensor:
         """[owners, d]: the weighted sum of each owner's member vectors."""
@@ -51,9 +83,7 @@ class Links:
         return _Sum.apply(self, _exact(vectors), weights)
 
     def mean(self, vectors: Tensor) -> Tensor:
-        lengths = self.lists.lengths
-        shares = (1 / np.maximum(lengths, 1)).repeat(lengths)
-        return self.sum(vectors, to_device(shares, self.device))
+        return self.sum(vectors, self._shares.tensor)
 
     def dot(self, owner_vectors: Tensor, vectors: Tensor) -> Tensor:
         """[links]: the dot product of each link's two ends."""
@@ -72,8 +102,7 @@ class Links:
 
 def take(vectors: Tensor, rows: np.ndarray) -> Tensor:
     """`vectors[rows]` for rows [n], and the sum of each k of them for rows [n, k]."""
-    lists = Ragged.uniform(rows if rows.ndim == 2 else rows[:, None])
-    return Links(lists, len(vectors), vectors.device).sum(vectors)
+    return Links.to_rows(rows, len(vectors), vectors.device).sum(vectors)
 
 
 def _exact(tensor: Tensor) -> Tensor:
@@ -93,8 +122,8 @@ def _sum(links: Links, vectors: Tensor, weights: Tensor | None) -> Tensor:
 
 
 def _sum_reversed(links: Links, owner_vectors: Tensor, weights: Tensor | None) -> Tensor:
-    reverse, order = links.reverse
-    return _sum(reverse, owner_vectors, None if weights is None else weights.index_select(0, order))
+    weights = None if weights is None else links.in_reverse(weights)
+    return _sum(links.reversed, owner_vectors, weights)
 
 
 def _dot(links: Links, owner_vectors: Tensor, vectors: Tensor) -> Tensor:

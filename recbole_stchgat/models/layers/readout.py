@@ -1,5 +1,7 @@
 """Fusion with reversed positions, and the readout: equations 13 to 15."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -7,7 +9,7 @@ from torch import Tensor, nn
 from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.transform import DWELL_BUCKETS, Graph
 from recbole_stchgat.models.layers.caching import Caching
-from recbole_stchgat.models.layers.links import Links, take
+from recbole_stchgat.models.layers.links import Links
 from recbole_stchgat.models.layers.ops import project, tanh
 
 
@@ -43,20 +45,30 @@ class Fusion(Caching):
             return terms
         return torch.cat([terms, self.dwell @ self.w4_position.weight.T])
 
-    def _with_positions(self, graph: Graph, *terms: tuple[Tensor, Ints]) -> Tensor:
-        """[clicks, width]: p's share plus the terms, each a table and every click's row in it."""
-        tables = [*(table for table, _ in terms), self.cached("terms", self._position_terms)]
-        *starts, first = np.cumsum([0, *map(len, tables[:-1])])
+    def _term_links(self, graph: Graph, *terms: tuple[int, Ints]) -> Links:
+        """From each click to its terms of p, and to its row in further tables of given lengths."""
+        *starts, first = np.cumsum([0, *(length for length, _ in terms)])
         rows = [start + rows for start, (_, rows) in zip(starts, terms, strict=True)]
         rows.append(first + graph.steps_back + self.backwards_from * graph.backwards)
+        count = first + len(self.positions)
         if self.dwell is not None:
-            rows.append(first + len(self.positions) + graph.dwell)
-        return take(torch.cat(tables), np.stack(rows, 1))
+            rows.append(count + graph.dwell)
+            count += len(self.dwell)
+        return Links.to_rows(np.stack(rows, 1), count, self.positions.device)
+
+    def _with_positions(self, terms: Links, *tables: Tensor) -> Tensor:
+        """[clicks, width]: p's share plus each click's rows of `tables`."""
+        return terms.sum(torch.cat([*tables, self.cached("terms", self._position_terms)]))
+
+    def on(self, graph: Graph) -> Callable[[Tensor], Tensor]:
+        """[nodes, d] to [clicks, width]."""
+        terms = self._term_links(graph, (graph.node_count, graph.clicks.values))
+        return lambda nodes: tanh(
+            self._with_positions(terms, project(nodes, self.w4_item.weight.T))
+        )
 
     def forward(self, nodes: Tensor, graph: Graph) -> Tensor:
-        """[nodes, d] to [clicks, width]."""
-        own = project(nodes, self.w4_item.weight.T), graph.clicks.values
-        return tanh(self._with_positions(graph, own))
+        return self.on(graph)(nodes)
 
 
 class Readout(Fusion):
@@ -81,17 +93,25 @@ class Readout(Fusion):
         self.w7 = nn.Linear(size, self.width, bias=False) if last_click else None
         self.q = nn.Parameter(torch.randn(self.width) * self.width**-0.5)
 
-    def forward(self, nodes: Tensor, graph: Graph) -> Tensor:
+    def on(self, graph: Graph) -> Callable[[Tensor], Tensor]:
         """[nodes, d] to [prefixes, d]."""
-        z, clicks = super().forward(nodes, graph), Links(graph.clicks, len(nodes), nodes.device)
-        query = self._query(nodes, clicks, graph)
-        gate = (project(z, self.w5.weight.T) + take(query, graph.clicks.owners)).sigmoid()
-        return clicks.sum(nodes, (gate * self.q).sum(1))
+        count, device = graph.node_count, self.q.device
+        clicks, gate_of = Links(graph.clicks, count, device), self._gate(graph)
+        last = Links.to_rows(graph.last_nodes, count, device)
 
-    def _query(self, nodes: Tensor, clicks: Links, graph: Graph) -> Tensor:
-        """[prefixes, width]: W6 mean(h) + W7 h_last + c."""
-        query = self.w6(clicks.mean(nodes))
-        return query if self.w7 is None else query + self.w7(take(nodes, graph.last_nodes))
+        def read(nodes: Tensor) -> Tensor:
+            query = self.w6(clicks.mean(nodes))
+            if self.w7 is not None:
+                query = query + self.w7(last.sum(nodes))
+            return clicks.sum(nodes, (gate_of(nodes, query).sigmoid() * self.q).sum(1))
+
+        return read
+
+    def _gate(self, graph: Graph) -> Callable[[Tensor, Tensor], Tensor]:
+        """From the nodes and each prefix's query to what σ is taken of, [clicks, width]."""
+        fused = super().on(graph)
+        prefix = Links.to_rows(graph.clicks.owners, len(graph.clicks), self.q.device)
+        return lambda nodes, query: project(fused(nodes), self.w5.weight.T) + prefix.sum(query)
 
 
 class CausalReadout(Readout):
@@ -102,13 +122,17 @@ class CausalReadout(Readout):
     gate. Every matrix then meets a click or a prefix, and none meets each pair of them.
     """
 
-    def forward(self, nodes: Tensor, graph: Graph) -> Tensor:
-        clicks = Links(graph.clicks, len(nodes), nodes.device)
-        z = tanh(project(nodes, self.w4_item.weight.T))
-        own = project(z, self.w5.weight.T), graph.clicks.values
-        query = self._query(nodes, clicks, graph), graph.clicks.owners
-        gate = self._with_positions(graph, own, query).sigmoid()
-        return clicks.sum(nodes, (gate * self.q).sum(1))
+    def _gate(self, graph: Graph) -> Callable[[Tensor, Tensor], Tensor]:
+        clicks = graph.clicks
+        terms = self._term_links(
+            graph, (graph.node_count, clicks.values), (len(clicks), clicks.owners)
+        )
+
+        def gate(nodes: Tensor, query: Tensor) -> Tensor:
+            z = tanh(project(nodes, self.w4_item.weight.T))
+            return self._with_positions(terms, project(z, self.w5.weight.T), query)
+
+        return gate
 
 
 @torch.no_grad()

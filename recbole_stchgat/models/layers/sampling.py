@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from recbole_stchgat.data.ragged import Floats, Ints, Ragged
-from recbole_stchgat.models.layers.links import Links, to_device
+from recbole_stchgat.models.layers.links import Links
 from recbole_stchgat.models.layers.losses import LogPartition
+from recbole_stchgat.models.layers.uploads import Upload, to_device
 
 
 @dataclass(frozen=True)
@@ -39,40 +40,48 @@ class NegativeSampler:
         return Negatives(items, -np.log(self.chances[items]))
 
 
-def sampled_log_probability(
-    sessions: Tensor,
-    exact: Ragged,
-    exact_vectors: Tensor,
-    negatives: Negatives,
-    negative_vectors: Tensor,
-    score_terms: Tensor | None = None,
-    slots: Ints | None = None,
-) -> Tensor:
-    """[rows]: the estimated log-probability of the first item of each list in `exact`.
+class SampledSoftmax:
+    """`exact` lists per row the distinct items that are scored exactly, the target first.
 
-    `exact` lists per row the distinct items that are scored exactly, the target first, and
-    `exact_vectors` has one vector for each, at its one of `slots` if those are given. They are
-    left out of that row's negatives. `score_terms` [rows, items] are added to the scores.
+    They are left out of that row's negatives. With `shares_items`, an item that several rows list
+    has one vector for them all.
     """
-    device = sessions.device
-    column = np.searchsorted(negatives.items[:-1], exact.values)
-    drawn = negatives.items[column] == exact.values
-    skip = to_device(exact.owners[drawn], device), to_device(column[drawn], device)
-    bias = to_device(negatives.log_weights, device).to(sessions.dtype)
-    places = exact.places_in_order() if slots is None else Ragged(slots, exact.offsets)
-    links = Links(places, len(exact_vectors), device)
-    if sessions.ndim == 2 and score_terms is None:
-        rest = LogPartition.apply(sessions, negative_vectors, bias, skip)
-        scores = links.dot(sessions, exact_vectors)
-    else:
-        interests = sessions.view(-1, *sessions.shape[-2:])  # an item takes the best of them
-        drawn_scores = (interests @ negative_vectors.T).amax(0) + bias
-        scores = torch.stack([links.dot(interest, exact_vectors) for interest in interests]).amax(0)
-        if score_terms is not None:
-            drawn_scores = drawn_scores + score_terms[:, to_device(negatives.items, device)]
-            scores = scores + score_terms[links.owners, to_device(exact.values, device)]
-        rest = drawn_scores.index_put(skip, bias.new_full((), -1e30)).logsumexp(1)
-    peak = rest.detach().scatter_reduce(0, links.owners, scores.detach(), "amax")
-    shifted = scores - peak.index_select(0, links.owners)
-    total = (rest - peak).exp().index_add(0, links.owners, shifted.exp())
-    return shifted.index_select(0, links.offsets[:-1]) - total.log()
+
+    def __init__(
+        self, exact: Ragged, negatives: Negatives, device: torch.device, shares_items: bool = False
+    ) -> None:
+        self.exact, self.negatives = exact, negatives
+        self.exact_items, slots = exact.values, np.arange(len(exact.values))
+        if shares_items:
+            self.exact_items, slots = np.unique(exact.values, return_inverse=True)
+        self.links = Links(Ragged(slots, exact.offsets), len(self.exact_items), device)
+        column = np.searchsorted(negatives.items[:-1], exact.values)
+        drawn = negatives.items[column] == exact.values
+        self.skip = Upload(exact.owners[drawn], device), Upload(column[drawn], device)
+        self.bias = Upload(negatives.log_weights, device)
+
+    def log_probability(
+        self,
+        sessions: Tensor,
+        exact_vectors: Tensor,
+        negative_vectors: Tensor,
+        score_terms: Tensor | None = None,
+    ) -> Tensor:
+        """[rows]: the target's, estimated. `score_terms` [rows, items] are added to the scores."""
+        links, device = self.links, sessions.device
+        skip, bias = tuple(part.tensor for part in self.skip), self.bias.tensor.to(sessions.dtype)
+        if sessions.ndim == 2 and score_terms is None:
+            rest = LogPartition.apply(sessions, negative_vectors, bias, skip)
+            scores = links.dot(sessions, exact_vectors)
+        else:
+            interests = sessions.view(-1, *sessions.shape[-2:])  # an item takes the best of them
+            drawn = (interests @ negative_vectors.T).amax(0) + bias
+            scores = torch.stack([links.dot(each, exact_vectors) for each in interests]).amax(0)
+            if score_terms is not None:
+                drawn = drawn + score_terms[:, to_device(self.negatives.items, device)]
+                scores = scores + score_terms[links.owners, to_device(self.exact.values, device)]
+            rest = drawn.index_put(skip, bias.new_full((), -1e30)).logsumexp(1)
+        peak = rest.detach().scatter_reduce(0, links.owners, scores.detach(), "amax")
+        shifted = scores - peak.index_select(0, links.owners)
+        total = (rest - peak).exp().index_add(0, links.owners, shifted.exp())
+        return shifted.index_select(0, links.offsets[:-1]) - total.log()

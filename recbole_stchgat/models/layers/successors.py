@@ -1,12 +1,15 @@
 """What tends to follow a much-clicked item: a learned vector for each. Not in the paper."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from recbole_stchgat.data.prefixes import Batch
-from recbole_stchgat.data.ragged import Ints, Ragged
-from recbole_stchgat.models.layers.links import Links, to_device
+from recbole_stchgat.data.ragged import Ints
+from recbole_stchgat.models.layers.links import Links
+from recbole_stchgat.models.layers.uploads import Upload
 
 _HALF_TRUST = 300  # the clicks at which an item's vector counts half
 
@@ -27,9 +30,10 @@ class Successors(nn.Module):
         self.slots[chosen] = np.arange(len(chosen))
         self.trust[chosen] = clicks[chosen] / (clicks[chosen] + _HALF_TRUST)
 
-    def forward(self, batch: Batch) -> Tensor:
+    def after(self, batch: Batch) -> Callable[[], Tensor]:
         """[prefixes, d]."""
         device, last_items = self.vectors.device, batch.last_items
         slots = self.slots[last_items] + batch.backwards * (len(self.vectors) // 2)
-        links = Links(Ragged.uniform(slots[:, None]), len(self.vectors), device)
-        return links.sum(self.vectors, to_device(self.trust[last_items], device))
+        links = Links.to_rows(slots, len(self.vectors), device)
+        trust = Upload(self.trust[last_items], device)
+        return lambda: links.sum(self.vectors, trust.tensor)

@@ -107,30 +107,31 @@ class STCHGAT(NextClickModel):
         self.neighbours.train(self.training)
 
     def encode(self, batch: Batch, *extra_items: Ints) -> Encoding:
+        """Every part is first laid on the batch's graph, so that a GPU gets all in one copy."""
         settings, graph = self.settings, self.transform(batch)
-        hypergraph, neighbourhood = graph.hypergraph, None
-        if graph.neighbours is not None:
-            neighbourhood = self.neighbours(graph.neighbours, self.items, len(batch))
+        count, device = graph.node_count, self.readout.q.device
+        top_items = neighbour_items = _NONE
+        if self.spatial is not None and graph.hypergraph is not None:
+            spatial_branch = self.spatial.on(graph.hypergraph, count, device)
+            top_items = graph.hypergraph.top_items.ravel()
+        if self.temporal is not None and graph.neighbours is not None:
+            near = self.neighbours(graph.neighbours, self.items, len(batch))
+            temporal_branch = self.temporal.on(graph, near.slots, near.count, device)
+            members = Links(graph.items.places_in_order(), count, device)
+            neighbour_items = near.items
+        readout = self.readout.on(graph)
+
         nodes, top_vectors, neighbour_vectors, *extras = self.items(
-            graph.items.values,
-            hypergraph.top_items.ravel() if hypergraph else _NONE,
-            neighbourhood.items if neighbourhood else _NONE,
-            *extra_items,
+            graph.items.values, top_items, neighbour_items, *extra_items
         )
         nodes = self.dropped_out(nodes)
-
-        spatial = nodes
-        if self.spatial is not None:  # [1-5]
-            spatial = self.spatial(nodes, top_vectors, hypergraph)
-        if self.temporal is None or neighbourhood is None:
-            return Encoding(self.readout(spatial, graph), extras)
-
-        vectors_for = partial(neighbourhood.vectors, neighbour_vectors)
-        temporal = self.temporal(nodes, graph, neighbourhood.slots, vectors_for)  # [6-11]
-        sessions = self.readout(spatial + settings.temporal_weight * temporal, graph)  # [12-15]
+        spatial = spatial_branch(nodes, top_vectors) if settings.use_spatial else nodes  # [1-5]
+        if not settings.use_temporal:
+            return Encoding(readout(spatial), extras)
+        temporal = temporal_branch(nodes, partial(near.vectors, neighbour_vectors))  # [6-11]
+        sessions = readout(spatial + settings.temporal_weight * temporal)  # [12-15]
 
         def contrast() -> Tensor:  # [16, 20]
-            members = Links(graph.items.places_in_order(), len(nodes), nodes.device)
             views = members.mean(spatial), members.mean(temporal)
             return settings.contrastive_weight * contrastive_loss(*views)
 

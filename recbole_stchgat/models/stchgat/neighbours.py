@@ -12,13 +12,14 @@ from recbole_stchgat.data.history import History
 from recbole_stchgat.data.ragged import Ints, Ragged
 from recbole_stchgat.models.layers.caching import Caching
 from recbole_stchgat.models.layers.items import ItemTable
-from recbole_stchgat.models.layers.links import Links, take
+from recbole_stchgat.models.layers.links import Links
 from recbole_stchgat.models.stchgat.temporal import HGATLayer
 
 
 @dataclass(frozen=True)
 class Neighbourhood:
     slots: Ints  # [nodes, m]: rows of the vectors, or -1
+    count: int  # of the vectors
     items: Ints  # the items from whose vectors they are made
     vectors: Callable[[Tensor, HGATLayer], Tensor]
 
@@ -45,7 +46,9 @@ class AttendedSessions(Neighbours):
         items, local = np.unique(members.values, return_inverse=True)
         links = Links(Ragged(local, members.offsets), len(items), table.embedding.weight.device)
         slots = np.where(sessions < 0, -1, slots.reshape(sessions.shape))
-        return Neighbourhood(slots, items, lambda vectors, layer: layer.pool(links, vectors))
+        return Neighbourhood(
+            slots, len(distinct), items, lambda vectors, layer: layer.pool(links, vectors)
+        )
 
 
 class SessionTable(Neighbours):
@@ -70,6 +73,7 @@ class SessionTable(Neighbours):
             self.age = 0
         self.age += rows
         # The table is far beyond a CPU's cache. One prefetching read beats four scattered ones.
-        means = take(self.cache["means"], self.sessions(clicks).ravel().clip(0))
+        means, sessions = self.cache["means"], self.sessions(clicks).ravel().clip(0)
+        links = Links.to_rows(sessions, len(means), means.device, is_constant=True)
         slots = np.where(clicks < 0, -1, np.arange(clicks.size).reshape(clicks.shape))
-        return Neighbourhood(slots, np.empty(0, np.int64), lambda *_: means)
+        return Neighbourhood(slots, clicks.size, np.empty(0, np.int64), lambda *_: links.sum(means))

@@ -1,12 +1,14 @@
 """The spatial branch: hypergraph attention over click windows and categories, equations 1 to 5."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
 from recbole_stchgat.data.ragged import Ragged
 from recbole_stchgat.data.transform import Hypergraph
 from recbole_stchgat.models.layers.caching import Caching
-from recbole_stchgat.models.layers.links import Links, take
+from recbole_stchgat.models.layers.links import Links
 from recbole_stchgat.models.layers.ops import project
 
 
@@ -50,21 +52,26 @@ class SpatialBranch(nn.Module):
         super().__init__()
         self.layers = nn.ModuleList(HyperGATLayer(size) for _ in range(layers))
 
-    def forward(self, items: Tensor, top_vectors: Tensor, graph: Hypergraph) -> Tensor:
-        """Item nodes [n, d] to new ones. `top_vectors` are those of `graph.top_items`, flat."""
-        nodes, edges = items, graph.edges
-        if len(graph.categories):
-            categories = top_vectors.unflatten(0, graph.top_items.shape).mean(1)
-            nodes = torch.cat([items, take(categories, graph.categories)])
-        edge_nodes = Links(edges, len(nodes), nodes.device)
+    def on(self, graph: Hypergraph, count: int, device: torch.device) -> Callable[..., Tensor]:
+        """From the `count` item nodes and the flat vectors of `graph.top_items` to new nodes."""
+        edges, node_count = graph.edges, count + len(graph.categories)
+        categories = Links.to_rows(graph.categories, len(graph.top_items), device)
+        edge_nodes = Links(edges, node_count, device)
         if graph.ends is None:
-            node_edges, _ = edge_nodes.reverse
+            attended = edge_nodes.reversed.lists
         else:
-            ending_at = Ragged.uniform(graph.ends[None]).places(len(nodes))
-            node_edges = Links(ending_at, len(edges), nodes.device)
-        *inner, last = self.layers
-        for layer in inner:
-            nodes = layer(nodes, edge_nodes, node_edges)
+            attended = Ragged.uniform(graph.ends[None]).places(node_count)
         # Nothing reads the category nodes after the last layer.
-        item_edges = Links(node_edges.lists.head(len(items)), len(edges), nodes.device)
-        return last(nodes, edge_nodes, item_edges)
+        node_edges = [Links(attended.head(count), len(edges), device)]
+        if inner := len(self.layers) - 1:
+            node_edges[:0] = [Links(attended, len(edges), device)] * inner
+
+        def attend(nodes: Tensor, top_vectors: Tensor) -> Tensor:
+            if len(graph.categories):
+                means = top_vectors.unflatten(0, graph.top_items.shape).mean(1)
+                nodes = torch.cat([nodes, categories.sum(means)])
+            for layer, links in zip(self.layers, node_edges, strict=True):
+                nodes = layer(nodes, edge_nodes, links)
+            return nodes
+
+        return attend

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
-from recbole_stchgat.data.ragged import Ints, Ragged
+from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.transform import Graph
-from recbole_stchgat.models.layers.links import Links, to_device
+from recbole_stchgat.models.layers.links import Links
+from recbole_stchgat.models.layers.uploads import Upload
 
 SLOPE = 0.2
 
@@ -64,19 +65,26 @@ class TemporalBranch(nn.Module):
         super().__init__()
         self.layers = nn.ModuleList(HGATLayer(size, neighbours) for _ in range(layers))
 
-    def forward(
-        self, nodes: Tensor, graph: Graph, slots: Ints, vectors_for: Callable[..., Tensor]
-    ) -> Tensor:
-        """`slots` [nodes, m] are rows of the neighbours' vectors, or -1 where there is none."""
-        device, count = nodes.device, len(nodes)
+    def on(
+        self, graph: Graph, slots: Ints, vector_count: int, device: torch.device
+    ) -> Callable[..., Tensor]:
+        """From the nodes, and a function that gives a layer the neighbours' vectors, to new nodes.
+
+        `slots` [nodes, m] are rows of those vectors, or -1 where there is no neighbour.
+        """
+        count = graph.node_count
         if graph.so_far is None:
             sessions = Links(graph.items.places_in_order(), count, device)
-            own, _ = sessions.reverse
+            own = Links.to_rows(graph.items.owners, len(graph.items), device)
         else:
             sessions = Links(graph.so_far, count, device)
-            own = Links(Ragged.uniform(np.arange(count)[:, None]), count, device)
-        absent, lists = to_device(slots < 0, device), Ragged.uniform(slots.clip(0))
-        for layer in self.layers:
-            vectors = vectors_for(layer)
-            nodes = layer(nodes, sessions, own, Links(lists, len(vectors), device), vectors, absent)
-        return nodes
+            own = Links.to_rows(np.arange(count), count, device)
+        neighbours = Links.to_rows(slots.clip(0), vector_count, device)
+        absent = Upload(slots < 0, device)
+
+        def attend(nodes: Tensor, vectors_for: Callable[[nn.Module], Tensor]) -> Tensor:
+            for layer in self.layers:
+                nodes = layer(nodes, sessions, own, neighbours, vectors_for(layer), absent.tensor)
+            return nodes
+
+        return attend

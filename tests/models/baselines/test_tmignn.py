@@ -8,7 +8,7 @@ import torch
 from torch.nn.functional import leaky_relu
 
 from recbole_stchgat.data.ragged import Ragged
-from recbole_stchgat.models.layers.sampling import Negatives, sampled_log_probability
+from recbole_stchgat.models.layers.sampling import Negatives, SampledSoftmax
 from tests.models.baselines.literal import Case, unit
 from tests.models.reference import attend, mean
 
@@ -67,7 +67,9 @@ def test_the_sampled_softmax_over_interests_is_exact_when_every_item_is_drawn():
     interests, table = torch.randn(2, 2, 4), torch.randn(6, 4)
     exact = Ragged.from_lengths(np.array([3, 1, 5]), np.array([2, 1]))
     every = Negatives(np.arange(6), np.zeros(6))
-    estimate = sampled_log_probability(interests, exact, table[exact.values], every, table)
+    estimate = SampledSoftmax(exact, every, table.device).log_probability(
+        interests, table[exact.values], table
+    )
     torch.testing.assert_close(
         estimate, (interests @ table.T).amax(0).log_softmax(1)[[0, 1], [3, 5]]
     )
