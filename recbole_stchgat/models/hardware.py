@@ -29,6 +29,8 @@ def choose_device(settings: HardwareSettings) -> torch.device:
             "Choose one of them, or give `use_gpu=False`."
         )
     _try_a_kernel(device := torch.device("cuda", number))
+    # With cuDNN's default of 10 bits, a recurrent model's scores would vary with the batch's size.
+    torch.backends.cudnn.allow_tf32 = False
     return device
 
 
@@ -57,6 +59,8 @@ def computing_on(device: torch.device, settings: Settings) -> Iterator[None]:
     torch.set_num_threads(settings.hardware.threads or threads_before)
     if switches:
         torch.use_deterministic_algorithms(True, warn_only=True)
+        # Nothing here reads such memory, and filling it would double a step's kernels.
+        torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     try:
         yield
     except torch.OutOfMemoryError as error:
