@@ -7,9 +7,10 @@ eras: 6                      # Learned vectors for as many moments of the traini
 era_weight: 4.0              # The length of the era vector that is added to the session vector.
 successor_items: 2048        # The most clicked items have a vector for what follows them; 0 for none.
 successor_weight: 2.0        # The weight with which the last click's is added to the session vector.
-negatives: 2048              # Negatives shared by a batch; ~ for the full softmax.
-early_negative_share: 0.25   # The first half of a fit's epochs draws only this share of them.
+negatives: 1024              # Negatives shared by a batch; ~ for the full softmax.
+early_negative_share: 0.5    # The first half of a fit's epochs draws only this share of them.
 negative_power: 0.5          # Negatives are drawn by their click count to this power.
+hard_negatives: 32           # So many co-visited items of each of the last two clicks are negatives too.
 
 # Schedule
 train_batch_size: 1024       # Prefixes per step, over all processes together.

@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from recbole_stchgat.api import ablate, compare, fit, prepare, run, tune
+    from recbole_stchgat.api import ablate, compare, fit, prepare, run, serve, tune, update
     from recbole_stchgat.errors import UserError
     from recbole_stchgat.experiments.objective import objective_function
     from recbole_stchgat.models.config import Config
     from recbole_stchgat.models.stchgat.model import STCHGAT
-    from recbole_stchgat.serving.recommender import Recommender
+    from recbole_stchgat.updating.recommender import Recommender
 
 __version__ = "0.2.0"
 __all__ = [
@@ -23,14 +23,16 @@ __all__ = [
     "objective_function",
     "prepare",
     "run",
+    "serve",
     "tune",
+    "update",
 ]
 
 # Imported on first use, so that `stchgat --help` does not wait for torch.
 _HOMES = {
     "STCHGAT": "models.stchgat.model",
     "Config": "models.config",
-    "Recommender": "serving.recommender",
+    "Recommender": "updating.recommender",
     "UserError": "errors",
     "objective_function": "experiments.objective",
 }

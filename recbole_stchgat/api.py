@@ -7,6 +7,7 @@ refused at once.
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,13 +20,15 @@ from recbole_stchgat.experiments.entries import Experiment
 from recbole_stchgat.experiments.outcomes import Report
 from recbole_stchgat.experiments.plan import Plan
 from recbole_stchgat.models.registry import DEFAULT_MODEL
+from recbole_stchgat.server.options import ServerOptions
 from recbole_stchgat.settings.files import Files, as_paths, read_files
 from recbole_stchgat.storage.dataset_names import BUILT_IN, DEFAULT_DATASET, new_dataset_folder
 from recbole_stchgat.training.output import check_output_dir
 from recbole_stchgat.training.spec import RunSpec, training_settings
 
 if TYPE_CHECKING:
-    from recbole_stchgat.serving.recommender import Recommender
+    from recbole_stchgat.updating.recommender import Recommender
+    from recbole_stchgat.updating.report import UpdateReport
 
 logger = logging.getLogger(__name__)
 Folder = str | PathLike[str]
@@ -72,8 +75,8 @@ def fit(
         raise UserError("fit has no test period. Leave out `test_days`, or use prepare and run.")
     reading = settings.data.log_options() | reading
     from recbole_stchgat.data.preparation import all_sessions, with_catalogue
-    from recbole_stchgat.serving.recommender import Recommender
     from recbole_stchgat.training.fit import fit_model
+    from recbole_stchgat.updating.recommender import Recommender
 
     split, summary = all_sessions(clicks, LogOptions(**reading), settings.data.min_item_clicks)
     catalogue = settings.data.catalogue if catalogue is None else catalogue
@@ -191,6 +194,81 @@ def run(
     from recbole_stchgat.training.run import execute_run
 
     return execute_run(spec, folder, overwrite)
+
+
+@explaining_permissions()
+def update(
+    folder: Folder,
+    clicks: Any = None,
+    *,
+    output: Folder,
+    events: Folder | bool | None = None,
+    overwrite: bool = False,
+    use_gpu: bool = False,
+    model: str | type | None = None,
+    **options: Any,
+) -> "UpdateReport":
+    """Go on training a saved model, and write the result in one step.
+
+    Args:
+        folder: the model. `use_gpu` and `model` are as for `Recommender.load`.
+        clicks: a newer log.
+        output: where the result goes. It may be `folder`, from which a server then takes it up.
+        events: in place of `clicks`, a server's event log: a path, a URL or True for the default.
+        overwrite: replace another model in `output`.
+        **options: as for `Recommender.update`, which also says what is returned.
+
+    Raises:
+        UserError: if the model or the log cannot be read, or `output` is taken or in use.
+
+    Example::
+
+        print(update("model", "yesterday.csv", output="model"))
+    """
+    if (clicks is None) == (not events):
+        raise UserError("Give either newer clicks or `events`.")
+    from recbole_stchgat.storage.models import SavedModel, model_folder, replacing_model
+    from recbole_stchgat.updating.recommender import Recommender
+
+    source, target = Path(folder), Path(output)
+    is_in_place = model_folder(source).resolve() == model_folder(target).resolve()
+    # Locked from before the reading, or of two updates at once the first would be lost.
+    with replacing_model(target, overwrite or is_in_place, "output") as place:
+        recommender = Recommender.load(source, use_gpu=use_gpu, model=model)
+        if events:
+            address = None if events is True else events
+            report = recommender.update_from_server(source, address, **options)
+        else:
+            report = recommender.update(clicks, **options)
+        SavedModel.of(recommender.trained).write(place)
+    return report
+
+
+@explaining_permissions()
+def serve(folder: Folder, **options: Any) -> None:
+    """Serve a saved model over HTTP until the process is told to stop. docs/serving.md has more.
+
+    Args:
+        **options: `host`, `port`, `workers`, `events`, `keep_events`, `token`, `allow`, `deny`,
+            `exact` and `model`, as for `stchgat serve`.
+
+    Raises:
+        UserError: if the model cannot be read, or the address is taken or needs a token.
+
+    Example::
+
+        serve("model", port=8080)
+    """
+    checked = ServerOptions(Path(folder), **options)
+    if missing := [
+        name for name in ("fastapi", "uvicorn", "prometheus_client") if not find_spec(name)
+    ]:
+        raise UserError(
+            f"Serving needs {missing[0]}. In the project's folder: pip install '.[serve]'"
+        )
+    from recbole_stchgat.server.processes import run_server
+
+    run_server(checked)
 
 
 @explaining_permissions()

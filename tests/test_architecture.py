@@ -10,8 +10,8 @@ from tests.support import code_blocks
 
 PACKAGE = Path(__file__).parents[1] / "recbole_stchgat"
 LAYERS = (
-    "errors settings data models model ranking evaluation storage training|serving experiments "
-    "api cli"
+    "errors settings data models model ranking evaluation storage training|serving "
+    "updating|server|experiments api cli"
 ).split()
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names.split("|")}
 

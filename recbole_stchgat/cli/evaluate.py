@@ -31,7 +31,7 @@ def declare(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> tuple[str, int]:
-    from recbole_stchgat.serving.recommender import Recommender
+    from recbole_stchgat.updating.recommender import Recommender
 
     recommender = Recommender.load(options.folder, model=options.model)
     result = recommender.evaluate(

@@ -5,16 +5,14 @@ import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from importlib import import_module
 
 from recbole_stchgat import __version__
-from recbole_stchgat.cli import ablate, compare, evaluate, prepare, recommend, similar, train, tune
 from recbole_stchgat.cli.terminal import MessageFormatter, standard_output
 from recbole_stchgat.errors import UserError, did_you_mean, explaining_permissions
 
-_COMMANDS = {
-    module.__name__.rpartition(".")[2]: module
-    for module in (prepare, train, recommend, similar, evaluate, compare, ablate, tune)
-}
+_NAMES = "prepare train recommend similar evaluate serve update export compare ablate tune".split()
+_COMMANDS = {name: import_module(f"recbole_stchgat.cli.{name}") for name in _NAMES}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

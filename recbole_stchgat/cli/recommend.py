@@ -8,13 +8,20 @@ from typing import TYPE_CHECKING
 
 from recbole_stchgat.cli.lists import check_output, declare_output, write_lists
 from recbole_stchgat.cli.log_options import declare_log_options, log_options
-from recbole_stchgat.cli.shared import assignment, count, declare_filters, declare_model, filters
+from recbole_stchgat.cli.shared import (
+    assignment,
+    count,
+    declare_exact,
+    declare_filters,
+    declare_model,
+    filters,
+)
 from recbole_stchgat.cli.terminal import one_cell
 from recbole_stchgat.errors import UserError
 
 if TYPE_CHECKING:
     from recbole_stchgat.serving.recommendations import Recommendations
-    from recbole_stchgat.serving.recommender import Recommender
+    from recbole_stchgat.updating.recommender import Recommender
 
 logger = logging.getLogger(__name__)
 _OF_ONE_SESSION = ("explain", "times", "events", "user", "context")
@@ -44,6 +51,7 @@ def declare(parser: ArgumentParser) -> None:
         help="with --items: show where each item came from, and what lifted it",
     )
     add("--no-rerank", action="store_true", help="score with the network alone")
+    declare_exact(parser)
     declare_output(parser)
     declare_filters(parser)
     declare_log_options(parser)
@@ -55,9 +63,12 @@ def execute(options: Namespace) -> tuple[str, int]:
     if options.items and options.output:
         raise UserError("--output goes with --sessions.")
     check_output(options)
-    from recbole_stchgat.serving.recommender import Recommender
+    from recbole_stchgat.updating.recommender import Recommender
 
-    recommender = Recommender.load(options.folder, not options.no_rerank, model=options.model)
+    exact = options.exact or bool(options.items)  # one session does not pay for an index
+    recommender = Recommender.load(
+        options.folder, not options.no_rerank, False, options.model, exact
+    )
     return (_one_session if options.items else _whole_log)(recommender, options), 0
 
 

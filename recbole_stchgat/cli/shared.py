@@ -3,6 +3,7 @@
 import math
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,12 @@ def declare_model(parser: ArgumentParser) -> None:
     parser.add_argument("--model", metavar="PATH", help="its class, if that is one of your own")
 
 
+def declare_exact(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--exact", action="store_true", help="score every item, even if there are over 200,000"
+    )
+
+
 def assignment(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not (name and equals) or name[-1] in "!<>~" or value.startswith("="):
@@ -42,8 +49,7 @@ def declare_filters(parser: ArgumentParser, of_a_session: bool = True) -> None:
     add = parser.add_argument_group("filters").add_argument
     if of_a_session:
         add("--exclude-clicked", action="store_true", help="leave out the session's own items")
-    add("--allow", type=Path, metavar="FILE", help="list only these ids, one per line")
-    add("--deny", type=Path, metavar="FILE", help="never list these ids, one per line")
+    declare_id_filters(add)
     add(
         "--where",
         type=assignment,
@@ -53,6 +59,11 @@ def declare_filters(parser: ArgumentParser, of_a_session: bool = True) -> None:
         metavar="NAME=VALUE",
         help="list only items with these attributes, such as 'brand=a|b' price=10..50",
     )
+
+
+def declare_id_filters(add: Callable[..., Any]) -> None:
+    add("--allow", type=Path, metavar="FILE", help="list only these ids, one per line")
+    add("--deny", type=Path, metavar="FILE", help="never list these ids, one per line")
 
 
 def filters(options: Namespace) -> dict[str, Any]:

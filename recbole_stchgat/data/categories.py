@@ -35,6 +35,11 @@ class Categories:
     of_item: Ints  # [items]: the strongest topic, or NO_CATEGORY
     top_items: Ints  # [topics, k]
 
+    def grown(self, item_count: int) -> "Categories":
+        """With new items, which have none."""
+        added = 0, item_count - len(self.of_item)
+        return Categories(np.pad(self.of_item, added, constant_values=NO_CATEGORY), self.top_items)
+
 
 def fit_categories(sessions: Sessions, item_count: int, settings: TopicSettings) -> Categories:
     """One online pass of LDA. An item in none of the fitted sessions has no category."""

@@ -110,6 +110,18 @@ class Ragged:
         values = np.insert(self.values, self.offsets[:-1], firsts)
         return Ragged(values, self.offsets + np.arange(len(self.offsets)))
 
+    def joined(self, other: "Ragged") -> "Ragged":
+        """Each list with its one of `other` put behind it.
+
+        >>> first, second = map(Ragged.uniform, np.array([[[1], [2]], [[3], [4]]]))
+        >>> first.joined(second).tolist()
+        [[1, 3], [2, 4]]
+        """
+        values = np.empty(len(self.values) + len(other.values), np.int64)
+        values[np.arange(len(self.values)) + other.offsets[:-1].repeat(self.lengths)] = self.values
+        values[np.arange(len(other.values)) + self.offsets[1:].repeat(other.lengths)] = other.values
+        return Ragged(values, self.offsets + other.offsets)
+
     def followed_by(self, other: "Ragged") -> "Ragged":
         return Ragged(
             np.concatenate([self.values, other.values]),

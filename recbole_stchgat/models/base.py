@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 from recbole.data.interaction import Interaction
@@ -18,7 +19,7 @@ from recbole_stchgat.models.layers.items import ItemTable
 from recbole_stchgat.models.layers.links import take
 from recbole_stchgat.models.layers.losses import adaptive_weight, full_loss
 from recbole_stchgat.models.layers.ops import Dropout, unit
-from recbole_stchgat.models.layers.sampling import NegativeSampler, SampledSoftmax
+from recbole_stchgat.models.layers.sampling import HardNegatives, NegativeSampler, SampledSoftmax
 from recbole_stchgat.models.layers.successors import Successors
 from recbole_stchgat.models.layers.uploads import to_device
 from recbole_stchgat.settings.models import Recipe, RecipeUse
@@ -94,6 +95,11 @@ class NextClickModel(SessionModel):
             if not name.startswith("successors."):
                 nn.init.uniform_(weight, -bound, bound)
 
+    def inherit(self, older: Self) -> None:
+        super().inherit(older)
+        if self.successors is not None and older.successors is not None:
+            self.successors.inherit(older.successors)
+
     def item_vectors(self) -> Tensor:
         return self.items.all() if self.items.unit_length else unit(self.items.all())
 
@@ -108,9 +114,7 @@ class NextClickModel(SessionModel):
             loss = full_loss(scores, to_device(batch.targets - 1, scores.device), self.gamma)
         else:
             device, negatives = self.items.embedding.weight.device, self.sampler()
-            softmax = SampledSoftmax(
-                _target_and_own_items(batch), negatives, device, self.shares_clicks
-            )
+            softmax = SampledSoftmax(self._exact(batch), negatives, device, self.shares_clicks)
             queries, encoding = self.queries(batch, softmax.exact_items, negatives.items)
             vectors, negative_vectors = encoding.extras
             log_p = softmax.log_probability(
@@ -118,6 +122,18 @@ class NextClickModel(SessionModel):
             )
             loss = adaptive_weight(log_p, self.gamma or 0).mean()
         return loss if encoding.side_loss is None else loss + encoding.side_loss()
+
+    @cached_property
+    def _hard_negatives(self) -> HardNegatives:
+        sessions = self.dataset.sessions.clicks
+        return HardNegatives(sessions, self.n_items, self.recipe.hard_negatives)
+
+    def _exact(self, batch: Batch) -> Ragged:
+        """Each row's target, own items and hard negatives."""
+        items = clicks = batch.clicks
+        if self.recipe.hard_negatives:
+            items = clicks.joined(self._hard_negatives(clicks))
+        return items.headed_by(batch.targets).distinct()[0]
 
     def full_sort_predict(self, interaction: Interaction) -> Tensor:
         """[prefixes, items]."""
@@ -130,9 +146,14 @@ class NextClickModel(SessionModel):
         scores = (queries * encoding.extras[0]).sum(-1)
         return scores.view(-1, len(batch)).amax(0)
 
+    def score_factors(self, batch: Batch) -> tuple[Tensor, Tensor] | None:
+        queries, encoding = self.queries(batch)
+        is_product = queries.ndim == 2 and encoding.table is None and encoding.score_terms is None
+        return (queries, self.items.all()) if is_product else None
+
     def _scores(self, queries: Tensor, encoding: Encoding, first_item: int = 0) -> Tensor:
-        table = self.items.all() if encoding.table is None else encoding.table
-        scores = (queries @ table[first_item:].T).to(table.dtype)
+        table = self.items.columns() if encoding.table is None else encoding.table.T
+        scores = (queries @ table[:, first_item:]).to(table.dtype)
         scores = scores if scores.ndim == 2 else scores.amax(0)
         terms = encoding.score_terms
         return scores if terms is None else scores + terms[:, first_item:]
@@ -152,7 +173,3 @@ class NextClickModel(SessionModel):
         for weight, term in terms:
             queries = queries + weight * term()
         return queries, encoding
-
-
-def _target_and_own_items(batch: Batch) -> Ragged:
-    return batch.clicks.headed_by(batch.targets).distinct()[0]

@@ -10,6 +10,7 @@ from torch import Tensor, device, nn
 
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
+from recbole_stchgat.data.prefixes import Batch
 from recbole_stchgat.data.ragged import Floats, Ints
 from recbole_stchgat.data.timeline import Timeline
 from recbole_stchgat.errors import UserError
@@ -50,6 +51,12 @@ class SessionModel(SequentialRecommender):
         """A twin that shares these weights, and consults `history` for past sessions."""
         return self
 
+    def inherit(self, older: Self) -> None:
+        """Take the weights of a model with fewer items. The new items keep their first values."""
+        weights = self.state_dict()
+        for name, old in older.state_dict().items():
+            weights[name][tuple(map(slice, old.shape))] = old
+
     def live_scores(self, items: Ints, past: Timeline, limits: Ints) -> Floats:
         """[rows, `past`'s items], for prefixes that each see the clicks up to their limit.
 
@@ -59,6 +66,10 @@ class SessionModel(SequentialRecommender):
 
     def item_vectors(self) -> Tensor | None:
         """[items, d] of unit length, if the model has one vector per item."""
+        return None
+
+    def score_factors(self, batch: Batch) -> tuple[Tensor, Tensor] | None:
+        """[prefixes, d] and [items, d], if the scores are their product and the latter is fixed."""
         return None
 
 

@@ -31,12 +31,31 @@ def best_columns(scores: Floats, is_scored: Mask, count: int) -> Ints:
     best = np.zeros((len(scores), count), np.int64)
     merits = np.zeros(count, np.float32)
     for row in range(len(scores)):
-        if not is_scored[row]:
-            continue
-        merits[:] = -np.inf
-        bar = merits[-1]
-        for item in range(1, scores.shape[1]):
-            if scores[row, item] > bar:
-                insert(best[row], merits, item, scores[row, item])
-                bar = merits[-1]
+        if is_scored[row]:
+            merits[:] = -np.inf
+            for item in _contenders(scores[row, 1:], count) + 1:
+                if scores[row, item] > merits[-1]:
+                    insert(best[row], merits, item, scores[row, item])
     return best
+
+
+@compiled
+def _contenders(scores: Floats, count: int) -> Ints:
+    """A few more places than `count`, rising, among which the best are.
+
+    They reach the lowest of the best maxima of many groups, and maxima are cheap to find.
+    """
+    groups = min(6 * count, len(scores))
+    maxima = np.full(groups, -np.inf, np.float32)
+    for start in range(0, len(scores), groups):
+        part = scores[start : start + groups]
+        for group in range(len(part)):
+            maxima[group] = part[group] if part[group] > maxima[group] else maxima[group]
+    bar = np.partition(maxima, max(groups - count, 0))[max(groups - count, 0)]
+    places, found = np.empty(len(scores), np.int64), 0
+    for first in np.flatnonzero((maxima >= bar) & (maxima > -np.inf)):
+        for place in range(first, len(scores), groups):
+            if scores[place] >= bar:
+                places[found] = place
+                found += 1
+    return np.sort(places[:found])

@@ -13,6 +13,7 @@ from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from recbole_stchgat.data.compiled import compiled
 from recbole_stchgat.data.ragged import Floats, Ints, Ragged
@@ -133,6 +134,14 @@ class Clicks:
             "since_first": since_first[0],
             "since_latest": since_latest[0],
         } | {name: column[start : self.count] for name, column in self.tags.columns.items()}
+
+    def renumbered(self, old_numbers: Ints) -> Self:
+        """Item `i` of the result is item `old_numbers[i]` here."""
+        arrays = self.to_arrays()
+        arrays["items"] = pd.Index(old_numbers).get_indexer(arrays["items"])
+        for name in "counts", "since_first", "since_latest":  # row 0 is that of no clicks
+            arrays[name] = arrays[name][old_numbers * (old_numbers < len(arrays[name]))]
+        return self.from_arrays(arrays)
 
     @classmethod
     def from_arrays(

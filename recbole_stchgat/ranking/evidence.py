@@ -11,7 +11,8 @@ from recbole_stchgat.data.compiled import vectorised
 from recbole_stchgat.data.ragged import Floats, Ints, Mask
 from recbole_stchgat.ranking.clicks import LIFETIMES, ONWARD_LIFETIMES
 from recbole_stchgat.ranking.covisits import CLICKS, VOTES, votes
-from recbole_stchgat.ranking.requests import NetworkScores, Requests
+from recbole_stchgat.ranking.network_scores import NetworkScores
+from recbole_stchgat.ranking.requests import Requests
 from recbole_stchgat.ranking.sources import Candidates, distinct
 
 Columns = dict[str, Any]
@@ -40,8 +41,7 @@ class Evidence:
     @cached_property
     def log_p(self) -> Floats:
         """The network's log-probabilities among the candidates."""
-        items = self.candidates.items * self.is_known
-        scores = self.network.scores[np.arange(len(items))[:, None], items]
+        scores = self.network.of(self.candidates.items * self.is_known)
         scores = np.where(self.is_known, np.fmax(scores, -1e30), np.float32(-1e30))
         log_p = torch.from_numpy(scores).log_softmax(1).numpy()
         return np.where(self.is_known, np.fmax(log_p, _LOWEST_LOG_P), _LOWEST_LOG_P)

@@ -11,9 +11,10 @@ from torch.nn.functional import cross_entropy
 from recbole_stchgat.data.ragged import Floats, Ints, Mask
 from recbole_stchgat.ranking.evidence import Evidence
 from recbole_stchgat.ranking.features import describe
+from recbole_stchgat.ranking.network_scores import AllScores, Network
 from recbole_stchgat.ranking.ranker import ABSENT, Ranker
 from recbole_stchgat.ranking.replay import FrozenReplay, LiveReplay
-from recbole_stchgat.ranking.requests import Network, NetworkScores, Requests
+from recbole_stchgat.ranking.requests import Requests
 from recbole_stchgat.ranking.sources import QUOTAS, Candidates, usable
 
 # The prefixes of one long session teach much the same, so a few of them are enough.
@@ -25,6 +26,7 @@ _UNTIMED_SHARE, _UNTAGGED_SHARE, _LIVE_SHARE_WITHOUT_TIMES = 0.2, 0.1, 0.25
 # In some live batches the network forgets some items, so that new ones are met in any log.
 _FORGETFUL_BATCHES, _FORGOTTEN_ITEMS = 0.25, 0.5
 _BATCH, _PASSES, _RATE, _DECAY = 128, 5, 0.01, 0.1
+_LATER_PASSES, _LATER_RATE = 2, 0.003
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ def collect_examples(
     seed: int = 0,
     quotas: Mapping[str, int] = QUOTAS,
     is_wanted: Mask | None = None,
+    most: int | None = None,
 ) -> Examples | None:
     """The wanted prefixes of two replays of one log. None if no target is ever a candidate.
 
@@ -52,7 +55,7 @@ def collect_examples(
     """
     random = np.random.default_rng(seed)
     wanted = np.arange(len(frozen)) if is_wanted is None else np.flatnonzero(is_wanted)
-    most = np.clip(_PER_SESSION * len(frozen.sessions), _FEWEST_PREFIXES, _MOST_PREFIXES)
+    most = most or min(max(_PER_SESSION * len(frozen.sessions), _FEWEST_PREFIXES), _MOST_PREFIXES)
     chosen = np.sort(random.permutation(wanted)[:most])
     quotas = usable(quotas, frozen.requests(slice(0)))
     names, count = None, 0
@@ -83,9 +86,9 @@ def _views(
     frozen: FrozenReplay,
     live: LiveReplay,
     rows: Ints,
-    scores: NetworkScores,
+    scores: AllScores,
     random: np.random.Generator,
-) -> Iterator[tuple[Requests, NetworkScores]]:
+) -> Iterator[tuple[Requests, AllScores]]:
     """The states in which a server may find its index, for requests with times and without."""
     yield frozen.requests(rows).without_times(random.random(len(rows)) < _UNTIMED_SHARE), scores
     if not live.sessions.has_times and random.random() > _LIVE_SHARE_WITHOUT_TIMES:
@@ -98,7 +101,7 @@ def _views(
     visible = np.choose(kinds, [visible, late, live.through_last_click[rows]])
     requests = live.requests(rows, visible).without_times(random.random(len(rows)) < _UNTIMED_SHARE)
     if random.random() < _FORGETFUL_BATCHES:
-        scores = scores.forgetting(random.random(scores.scores.shape[1:]) < _FORGOTTEN_ITEMS)
+        scores = scores.forgetting(random.random(scores.item_count) < _FORGOTTEN_ITEMS)
     yield requests, scores
 
 
@@ -124,8 +127,11 @@ def _sample(
     return useful, columns * (merits > 0), weights
 
 
-def learn(parts: Sequence[Examples], seed: int = 0) -> Ranker:
-    """Minimise the softmax loss. A batch comes from one part, since joining them would copy all."""
+def learn(parts: Sequence[Examples], seed: int = 0, older: Ranker | None = None) -> Ranker:
+    """Minimise the softmax loss. A batch comes from one part, since joining them would copy all.
+
+    It goes on from a copy of an `older` ranker, if that reads the same features.
+    """
     count = sum(len(part.features) for part in parts)
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.manual_seed(seed)
@@ -135,14 +141,19 @@ def learn(parts: Sequence[Examples], seed: int = 0) -> Ranker:
         ).float()
         ranker.low, ranker.high = sample.amin(0), sample.amax(0)
         ranker.mean, ranker.spread = sample.mean(0), sample.std(0, correction=0).clamp_min(0.1)
+        rate, passes = _RATE, _PASSES
+        if older is not None and older.features == ranker.features:
+            ranges = {"low": ranker.low.minimum(older.low), "high": ranker.high.maximum(older.high)}
+            ranker.load_state_dict(older.state_dict() | ranges)
+            rate, passes = _LATER_RATE, _LATER_PASSES
 
         size, batches = int(np.clip(count // 100, 32, _BATCH)), list[tuple[Examples, Tensor]]()
-        for _ in range(_PASSES):
+        for _ in range(passes):
             ordered = [
                 (p, rows) for p in parts for rows in torch.randperm(len(p.features)).split(size)
             ]
             batches += (ordered[number] for number in torch.randperm(len(ordered)).tolist())
-        optimiser = torch.optim.AdamW(ranker.parameters(), _RATE, weight_decay=_DECAY, fused=True)
+        optimiser = torch.optim.AdamW(ranker.parameters(), rate, weight_decay=_DECAY, fused=True)
         schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, len(batches))
         for part, rows in batches:
             inputs = ranker.standardised(part.features.index_select(0, rows).flatten(0, 1).float())

@@ -33,6 +33,14 @@ class Snapshot:
     observed: int = 0  # the clicks that came after the training sessions
     attributes: Attributes = field(default_factory=Attributes)
 
+    def after(self, sessions: Sessions) -> "Snapshot":
+        """With training sessions that follow. Nothing else may extend `clicks` afterwards."""
+        order, gaps = arrivals(sessions, self.clicks.window)
+        tags = tags_at(sessions.columns, order)
+        clicks = extended_in_steps(self.clicks, sessions.items[order], gaps, tags)
+        newest = newest_after(self.newest, sessions.times[order])[-1]
+        return replace(self, clicks=clicks, newest=newest)
+
 
 class ClickIndex:
     """Counts and co-visits over an open vocabulary. All methods are safe in several threads.
@@ -52,11 +60,7 @@ class ClickIndex:
     def of(cls, sessions: Sessions, window: int = WINDOW, tags: Iterable[str] = ()) -> Self:
         """The index of training sessions, with some of their tags."""
         index = cls(window, tags)
-        order, gaps = arrivals(sessions, window)
-        clicks = extended_in_steps(
-            index.snapshot.clicks, sessions.items[order], gaps, tags_at(sessions.columns, order)
-        )
-        index.snapshot = Snapshot(clicks, newest_after(np.nan, sessions.times[order])[-1])
+        index.snapshot = index.snapshot.after(sessions)
         return index
 
     def observe(
@@ -66,17 +70,18 @@ class ClickIndex:
         times: Floats | None = None,
         tags: Tags = NO_TAGS,
         pause: float = np.inf,
+        in_order: bool = False,
     ) -> None:
         """Take in events, each with its session's key, its item and perhaps its time (or NaN).
 
-        The events of one call are put in time order. One that is older than an earlier call's
-        counts from its arrival, as the next click of its session. A longer `pause`, in seconds,
-        begins a new session.
+        The events of one call are put in time order, unless they are `in_order`. One that is older
+        than an earlier one counts from its arrival, as the next click of its session. A longer
+        `pause`, in seconds, begins a new session.
         """
         items = np.asarray(items, np.int64)
         times = np.full(len(items), np.nan) if times is None else np.asarray(times, float)
         _check(keys, items, times)
-        order = time_order(times)
+        order = np.arange(len(times)) if in_order else time_order(times)
         hashes = [self._hashed(keys[event]) for event in order.tolist()]
         with self._writing:
             old = self.snapshot

@@ -36,6 +36,7 @@ class Pipeline:
     ) -> None:
         self.scorer, self.index, self.ranker = scorer, index, ranker
         self.rerank = True  # False lets the network rank alone
+        self.is_exact = False  # True keeps a large catalogue's requests from the vector index
 
     @property
     def is_reranked(self) -> bool:
@@ -45,14 +46,21 @@ class Pipeline:
     def snapshot(self) -> Snapshot | None:
         return self.index.snapshot if self.index else None
 
-    def observe(self, sessions: Sessions, keys: Sequence[str], pause: float) -> None:
+    def over(self, scorer: Scorer, index: ClickIndex | None) -> "Pipeline":
+        """The same ranker over another network and other counts."""
+        return Pipeline(scorer, index, self.ranker)
+
+    def observe(
+        self, sessions: Sessions, keys: Sequence[str], pause: float, in_order: bool = False
+    ) -> None:
         """Each of `sessions` goes on from its key's earlier clicks, unless `pause` has passed."""
         if not (self.ranker or self.scorer.model.follows_events):
             logger.warning("This model ranks by its network alone, so events change nothing.")
         if self.index is None:
             return
         of_click = [keys[session] for session in sessions.clicks.owners.tolist()]
-        self.index.observe(of_click, sessions.items, sessions.times, sessions.columns, pause)
+        events = sessions.items, sessions.times, sessions.columns
+        self.index.observe(of_click, *events, pause, in_order)
 
     def queries(self, sessions: Sessions, snapshot: Snapshot | None) -> Iterator[Query]:
         """Batches that ask for the next click of each whole session."""
@@ -61,7 +69,7 @@ class Pipeline:
         for rows in scorer.spans(len(sessions), len(snapshot.attributes) if snapshot else 0):
             starts, stops = sessions.offsets[:-1][rows], sessions.offsets[1:][rows]
             requests = Requests.between(sessions, starts, stops, snapshot) if snapshot else None
-            network = NetworkPass(scorer, scorer.batch(prefixes, rows))
+            network = NetworkPass(scorer, scorer.batch(prefixes, rows), self.is_exact)
             yield Query(sessions, starts, stops, network, requests)
 
     def best(self, query: Query, k: int, filters: Filters) -> Best:
@@ -110,11 +118,12 @@ def _whole_ranking(query: Query, ranking: Ranking) -> Tensor:
     clicks, horizons = query.requests.clicks, query.requests.horizons
     others = np.arange(network.shape[1], clicks.item_count(horizons.max()))
     counts, since_first, _ = clicks.of_items(np.tile(others, (len(items), 1)), horizons)
-    new = np.where(since_first > 0, _lowest(known) - 1 - 1 / (1 + counts[_LATELY]), -np.inf)
+    lowest = _lowest(known)
+    new = np.where(since_first > 0, lowest - 1 - 1 / (1 + counts[_LATELY]), -np.inf)
     listed, count = query.requests.attributes, max(items.max() + 1, network.shape[1] + len(others))
     scores = np.full((len(items), max(count, len(listed))), -np.inf, np.float32)
     if listed.offers_unclicked:
-        scores[:, np.flatnonzero(listed.is_listed)] = _lowest(known) - 3
+        scores[:, np.flatnonzero(listed.is_listed)] = lowest - 3
     scores[:, : network.shape[1]] = known
     scores[:, others] = np.maximum(scores[:, others], new)
     scores += _lowest(ranking.scores) - _GAP
@@ -123,4 +132,4 @@ def _whole_ranking(query: Query, ranking: Ranking) -> Tensor:
 
 
 def _lowest(scores: np.ndarray) -> np.ndarray:
-    return scores.min(1, keepdims=True, initial=0, where=scores > -np.inf)
+    return np.where(scores > -np.inf, scores, 0).min(1, keepdims=True, initial=0)

@@ -9,7 +9,8 @@ from torch import Tensor
 from recbole_stchgat.data.prefixes import Batch
 from recbole_stchgat.data.ragged import Floats, Ints, Mask, Ragged
 from recbole_stchgat.data.sessions import Sessions
-from recbole_stchgat.ranking.requests import NetworkScores, Requests
+from recbole_stchgat.ranking.network_scores import NetworkScores
+from recbole_stchgat.ranking.requests import Requests
 from recbole_stchgat.ranking.scorer import Scorer
 from recbole_stchgat.ranking.top import best_scores
 
@@ -42,8 +43,8 @@ class Best:
 class NetworkPass:
     """The network's scores for a batch. They are worked out once, if anything asks for them."""
 
-    def __init__(self, scorer: Scorer, batch: Batch) -> None:
-        self.scorer, self.batch = scorer, batch
+    def __init__(self, scorer: Scorer, batch: Batch, is_exact: bool = True) -> None:
+        self.scorer, self.batch, self.is_exact = scorer, batch, is_exact
         self._scores: Tensor | None = None
         self._for_ranker: NetworkScores | None = None
 
@@ -55,8 +56,8 @@ class NetworkPass:
 
     def for_ranker(self) -> NetworkScores:
         if self._for_ranker is None:
-            scores, vectors = self.scores().cpu().numpy(), self.scorer.item_vectors
-            self._for_ranker = NetworkScores(scores, self.batch.lengths > 0, vectors)
+            indexed = None if self.is_exact else self.scorer.indexed_scores(self.batch)
+            self._for_ranker = indexed or self.scorer.all_scores(self.batch, self.scores())
         return self._for_ranker
 
 

@@ -11,7 +11,8 @@ from recbole_stchgat.data.ragged import Floats
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.ranking.evidence import Evidence
 from recbole_stchgat.ranking.features import describe, group_of
-from recbole_stchgat.ranking.requests import NetworkScores, Requests
+from recbole_stchgat.ranking.network_scores import NetworkScores
+from recbole_stchgat.ranking.requests import Requests
 from recbole_stchgat.ranking.sources import SOURCES, Candidates, Ranking
 
 # The logit of the padding. It is finite, so that a row without candidates gives no NaN.

@@ -1,7 +1,6 @@
-"""What a ranking is made from: the sessions so far, their view of the index, and the network's."""
+"""What a ranking is made from: the sessions so far, and their view of the index."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -11,7 +10,6 @@ from recbole_stchgat.data.attributes import Attributes
 from recbole_stchgat.data.ragged import Floats, Ints, Mask
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.data.tags import VISITOR
-from recbole_stchgat.ranking.best import best_columns
 from recbole_stchgat.ranking.clicks import ITEM, Clicks
 from recbole_stchgat.ranking.index import Snapshot
 
@@ -86,33 +84,3 @@ class Requests:
 
     def without_times(self, rows: Mask) -> Self:
         return replace(self, times=np.where(rows[:, None], np.nan, self.times))
-
-
-@dataclass(frozen=True)
-class NetworkScores:
-    """All that ranking sees of a model. Items beyond its columns are unknown to it."""
-
-    scores: Floats  # [rows, known items], float32; column 0 is the padding, and is never read
-    is_scored: Mask  # [rows]; false for a row without any known click, whose scores are not read
-    vectors: Floats | None = None  # [known items, d], float32 and of unit length
-    _best: dict[int, Ints] = field(default_factory=dict, init=False)
-
-    def best(self, count: int) -> Ints:
-        """[rows, count], padded with 0. Frozen and live requests share it."""
-        if count not in self._best:
-            scores = np.ascontiguousarray(self.scores, np.float32)
-            self._best[count] = best_columns(scores, self.is_scored, count)
-        return self._best[count]
-
-    def knows(self, items: Ints) -> Mask:
-        """Whether each of `items`, which are [rows, columns], has a score."""
-        columns = items * (items < self.scores.shape[1])
-        return (columns > 0) & (np.take_along_axis(self.scores, columns, 1) > -np.inf)
-
-    def forgetting(self, is_forgotten: Mask) -> Self:
-        """As if some of the items had come after training."""
-        return replace(self, scores=np.where(is_forgotten, -np.inf, self.scores))
-
-
-# Gives the network's scores for the prefixes of these numbers.
-Network = Callable[[Ints], NetworkScores]

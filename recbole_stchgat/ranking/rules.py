@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from recbole_stchgat.data.ragged import Floats
-from recbole_stchgat.ranking.requests import MAX_CLICKS, NetworkScores, Requests
+from recbole_stchgat.ranking.network_scores import NetworkScores
+from recbole_stchgat.ranking.requests import MAX_CLICKS, Requests
 from recbole_stchgat.ranking.sources import Candidates, Ranking
 
 

@@ -1,5 +1,6 @@
 """The network's part of ranking: from prefixes to a score for every item that it knows."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +14,9 @@ from recbole_stchgat.data.prefixes import Batch, Prefixes
 from recbole_stchgat.data.ragged import Floats, Ints
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.models.contract import SessionModel
+from recbole_stchgat.ranking import vector_index
+from recbole_stchgat.ranking.network_scores import AllScores
+from recbole_stchgat.ranking.vector_index import IndexedScores, VectorIndex
 from recbole_stchgat.settings.settings import Settings
 
 # A batch has this many scores, which glibc serves without fresh pages, or else this many rows.
@@ -35,6 +39,7 @@ class Scorer:
         if popularity is None:
             popularity = np.log(faded_counts(dataset.visible_history, _POPULAR_LIFETIME) + 1e-9)
         self.popularity = torch.tensor(popularity).float().to(dataset.config["device"])
+        self._index: VectorIndex | None = None
 
     def with_history(self, history: History) -> "Scorer":
         """A twin that consults other past sessions. Nothing that this one holds is changed."""
@@ -64,7 +69,7 @@ class Scorer:
     def batch(self, prefixes: Prefixes, rows: Ints | slice) -> Batch:
         return prefixes.batch(rows, self.dataset.max_item_list_len)
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def scores(self, batch: Batch) -> Tensor:
         """[rows, items], with -inf for the padding."""
         if batch.lengths.all():
@@ -75,6 +80,26 @@ class Scorer:
                 scores[filled] = self._predict(batch[filled])
         scores[:, 0] = -torch.inf
         return scores
+
+    def all_scores(self, batch: Batch, scores: Tensor | None = None) -> AllScores:
+        """For the ranker. Give the batch's `scores` if they are at hand."""
+        scores = self.scores(batch) if scores is None else scores
+        return AllScores(scores.cpu().numpy(), batch.lengths > 0, self.item_vectors)
+
+    @torch.inference_mode()
+    def indexed_scores(self, batch: Batch) -> IndexedScores | None:
+        """None for a small catalogue, and for a model whose scores are not one product."""
+        if self.dataset.item_num < vector_index.FEWEST_ITEMS:
+            return None
+        is_scored = batch.lengths > 0
+        # A row without a known click goes through as the padding item, and is not read.
+        filled = replace(batch.without_targets(), lengths=batch.lengths.clip(1))
+        if (factors := self.model.score_factors(filled)) is None:
+            return None
+        queries, table = (factor.detach().cpu().numpy() for factor in factors)
+        if self._index is None:
+            self._index = VectorIndex(table)
+        return IndexedScores(self._index, queries, is_scored, self.item_vectors)
 
     def _predict(self, batch: Batch) -> Tensor:
         interaction = self.dataset.interaction(batch.without_targets())

@@ -13,7 +13,8 @@ from recbole_stchgat.ranking.alike import most_alike
 from recbole_stchgat.ranking.best import take_best
 from recbole_stchgat.ranking.clicks import ITEM
 from recbole_stchgat.ranking.covisits import CLICKS, most_covisited
-from recbole_stchgat.ranking.requests import NetworkScores, Requests
+from recbole_stchgat.ranking.network_scores import NetworkScores
+from recbole_stchgat.ranking.requests import Requests
 
 # A source gives [rows, at most so many] distinct items, best first and padded with 0.
 Source = Callable[[Requests, NetworkScores | None, int], Ints]
@@ -171,6 +172,9 @@ def _most_clicked(links: Ints, item_count: int, horizons: Ints, reach: int, coun
     merits = np.zeros((len(horizons), count), np.float32)
     totals, met = np.zeros(item_count, np.float32), np.empty(reach, np.int64)
     for row in range(len(horizons)):
+        if row and horizons[row] == horizons[row - 1]:
+            best[row] = best[row - 1]
+            continue
         depth = min(reach, horizons[row])
         for age in range(depth):
             met[age] = links[horizons[row] - 1 - age, ITEM]

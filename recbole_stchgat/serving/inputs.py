@@ -24,6 +24,7 @@ from recbole_stchgat.data.logs.times import parse_times
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.data.tags import CONTEXT, EVENT, VISITOR, tag_value
 from recbole_stchgat.errors import UserError
+from recbole_stchgat.serving.vocabulary import Numbering, Vocabulary
 
 logger = logging.getLogger(__name__)
 Id = str | int
@@ -70,12 +71,21 @@ class Clicks:
         sessions = replace(self.sessions, columns={**self.sessions.columns, **tags})
         return replace(self, sessions=sessions) if tags else self
 
+    def numbered(self, vocabulary: Vocabulary | Numbering) -> Sessions:
+        """A log may list ids that none of its sessions holds, and those get no number."""
+        used = np.unique(self.sessions.items)
+        numbers = np.zeros(len(self.items), np.int64)
+        numbers[used] = vocabulary.add([self.items[item] for item in used.tolist()])
+        return self.sessions.renumbered(numbers)
+
     def names(self) -> Iterable[str]:
         return self.log.session_names() if self.log else map(str, range(len(self.sessions)))
 
 
 def read_sessions(sessions: Any, times: Iterable[Times] | None, options: LogOptions) -> Clicks:
     """From a frame, one or more paths, or a list of lists of ids."""
+    if isinstance(sessions, Clicks):
+        return sessions
     if not is_log(sessions):
         return _from_lists(sessions, times, options)
     if times is not None:

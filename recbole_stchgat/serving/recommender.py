@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 
 from recbole_stchgat.data.attributes import Attributes
 from recbole_stchgat.data.logs.catalogue import ITEM, read_catalogue
 from recbole_stchgat.data.logs.options import LogOptions
+from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.data.summary import Summary, listed
 from recbole_stchgat.data.tags import VISITOR
@@ -23,8 +25,9 @@ from recbole_stchgat.ranking.explain import Explanation, explain
 from recbole_stchgat.ranking.index import ClickIndex, Snapshot
 from recbole_stchgat.ranking.neighbours import nearest_items
 from recbole_stchgat.ranking.query import Query
-from recbole_stchgat.serving.events import read_events
-from recbole_stchgat.serving.filters import GivenFilters
+from recbole_stchgat.serving.events import are_events, read_events
+from recbole_stchgat.serving.export import write_tables
+from recbole_stchgat.serving.filters import GivenFilters, IdSets
 from recbole_stchgat.serving.inputs import (
     Clicks,
     Id,
@@ -44,25 +47,21 @@ from recbole_stchgat.storage.models import SavedModel, TrainedModel, model_diges
 logger = logging.getLogger(__name__)
 
 
-class Recommender:
-    """A trained model, ready to recommend. Get one from `fit` or `Recommender.load`.
-
-    Ids may be text or whole numbers, and come back as text. Wherever a method takes a log, that is
-    a pandas or Polars DataFrame, an Arrow table or a path, and further keyword arguments say how to
-    read it, as for `prepare`. Every method raises `UserError` for an argument that it refuses, and
-    may be called from several threads. It can be pickled, to send it to other processes.
-
-    Example::
-
-        Recommender.load("out").recommend(["81766", "31331"], k=20)
-    """
+class ServingRecommender:
+    """All that a `Recommender` does without training."""
 
     def __init__(self, trained: TrainedModel) -> None:
         keep_freed_memory()
+        self._own_files: set[str | None] = set()  # digests of what it was read from or saved as
+        self._restrictions: tuple[Any, Any] = None, None
+        self._use(trained)
+
+    def _use(self, trained: TrainedModel) -> None:
         self.trained, self.pipeline = trained, trained.pipeline
         self.vocabulary = Vocabulary(trained.tokens)
-        self._options = LogOptions(**trained.log_options)
-        self._own_files: set[str | None] = set()  # digests of what it was read from or saved as
+        self.log_options = LogOptions(**trained.log_options)
+        self._id_sets = IdSets(self.vocabulary)
+        self.restrict(*self._restrictions)
 
     @classmethod
     @explaining_permissions()
@@ -72,6 +71,7 @@ class Recommender:
         rerank: bool = True,
         use_gpu: bool = False,
         model: str | type | None = None,
+        exact: bool = False,
     ) -> Self:
         """Open a saved model. This runs no code from the folder.
 
@@ -80,9 +80,10 @@ class Recommender:
             rerank: False lets the network rank alone.
             use_gpu: run the network on the first GPU, if there is one.
             model: needed only for a class of your own: the class, or its import path.
+            exact: score every item even if there are over 200,000, in place of using an index.
         """
         saved = SavedModel.read(Path(folder))
-        recommender = cls._restored(saved, saved.spec(model), rerank, use_gpu)
+        recommender = cls._restored(saved, saved.spec(model), rerank, use_gpu, exact)
         recommender._own_files.add(model_digest(Path(folder)))
         return recommender
 
@@ -109,7 +110,7 @@ class Recommender:
         context: Mapping[str, Any] | None = None,
         exclude_clicked: bool = False,
         allow: Any = None,
-        deny: Any = (),
+        deny: Any = None,
         where: Mapping[str, Any] | None = None,
         as_frame: bool = False,
         **log_options: Any,
@@ -141,7 +142,7 @@ class Recommender:
         clicks = read_session(items, times, options).tagged(
             events, user, context_of(context, options)
         )
-        filters = GivenFilters(exclude_clicked, allow, deny, where)
+        filters = self._filters(exclude_clicked, allow, deny, where, options)
         results = list(self._answers(clicks, k, filters, options, self.pipeline.best))
         return NEXT_CLICKS.to_frame(results) if as_frame else results[0]
 
@@ -173,7 +174,7 @@ class Recommender:
         times: Iterable[Times] | None = None,
         exclude_clicked: bool = False,
         allow: Any = None,
-        deny: Any = (),
+        deny: Any = None,
         where: Mapping[str, Any] | None = None,
         **log_options: Any,
     ) -> Iterator[Recommendations]:
@@ -183,7 +184,7 @@ class Recommender:
         if clicks.log is not None:
             log = clicks.log.with_empty_sessions()
             clicks = Clicks(log.sessions, log.items, log)
-        filters = GivenFilters(exclude_clicked, allow, deny, where)
+        filters = self._filters(exclude_clicked, allow, deny, where, options)
         return self._answers(clicks, k, filters, options, self.pipeline.best)
 
     def similar(self, item: Id, k: int = 20, **filters: Any) -> Recommendations:
@@ -205,23 +206,19 @@ class Recommender:
         k: int = 20,
         *,
         allow: Any = None,
-        deny: Any = (),
+        deny: Any = None,
         where: Mapping[str, Any] | None = None,
     ) -> Iterator[Recommendations]:
         """`similar` for each of `items` or, by default, for every item that is on offer."""
         if items is None:
-            snapshot, ids = self.pipeline.snapshot, self.vocabulary.tokens
-            withdrawn = set(
-                np.flatnonzero(snapshot.attributes.is_withdrawn).tolist() if snapshot else ()
-            )
-            ids = [name for number, name in enumerate(ids) if number and number not in withdrawn]
+            ids = [self.vocabulary.tokens[item] for item in self._on_offer()]
         else:
             ids = id_list(items)
         if unknown := [item for item in ids if item not in self.vocabulary.numbers]:
             raise UserError(f"The model has never met {listed(unknown, 5)}.")
         clicks = Clicks(Sessions.untimed(np.arange(len(ids)), np.ones(len(ids), np.int64)), ids)
-        filters = GivenFilters(True, allow, deny, where)
-        results = self._answers(clicks, k, filters, self._options, nearest_items)
+        filters = self._filters(True, allow, deny, where, self.log_options)
+        results = self._answers(clicks, k, filters, self.log_options, nearest_items)
         return map(_named, results, ids)
 
     def explain(
@@ -244,9 +241,9 @@ class Recommender:
 
             recommender.explain(["a"], recommender.recommend(["a"], k=3))
         """
-        clicks = read_session(items, times, self._options)
-        clicks = clicks.tagged(events, user, context_of(context, self._options))
-        clicks = clicks.without_placeholders(self.vocabulary.numbers, self._options)
+        clicks = read_session(items, times, self.log_options)
+        clicks = clicks.tagged(events, user, context_of(context, self.log_options))
+        clicks = clicks.without_placeholders(self.vocabulary.numbers, self.log_options)
         snapshot, numbering, session = self._view(clicks)
         if isinstance(recommended, list):
             recommended = [pair[0] if isinstance(pair, tuple) else pair for pair in recommended]
@@ -276,10 +273,27 @@ class Recommender:
         clicks, keys, pause = read_events(sessions, times, options)
         clicks = clicks.without_placeholders(self.vocabulary.numbers, options)
         index = self.pipeline.index
-        numbered = _numbered(clicks, self.vocabulary if index else Numbering(self.vocabulary))
+        numbered = clicks.numbered(self.vocabulary if index else Numbering(self.vocabulary))
         if index is not None and clicks.descriptions is not None:
             index.change_attributes(lambda known: known.meeting(numbered, clicks.descriptions))
-        self.pipeline.observe(numbered, keys, pause)
+        # The events of a server's log count in its order, however they are cut into calls.
+        self.pipeline.observe(numbered, keys, pause, in_order=are_events(sessions))
+
+    def restrict(self, allow: Any = None, deny: Any = None) -> None:
+        """Set filters that hold for every later call, beside its own, and cost it no time.
+
+        They replace those of an earlier `restrict`, and are not saved with the model.
+
+        Example::
+
+            recommender.restrict(deny=Path("sold-out.txt"))
+        """
+        encoding = self.log_options.encoding
+        standing = GivenFilters().with_ids(allow, deny, self._id_sets, encoding)
+        allowed, denied = (
+            sets[0].ids if sets else None for sets in (standing.allowed, standing.denied)
+        )
+        self._standing, self._restrictions = standing, (allowed, denied)
 
     @explaining_permissions()
     def update_catalogue(self, catalogue: Any, **log_options: Any) -> None:
@@ -293,19 +307,22 @@ class Recommender:
 
             recommender.update_catalogue({"item": "new", "category": "shoes"})
         """
-        index, table = (
-            self._index(),
-            read_catalogue(
-                catalogue, self._reading(log_options), self.vocabulary.numbers, Summary()
-            ),
-        )
-        index.snapshot.attributes.check(table)
-        if not self._reads_attributes(index.snapshot):
+        index, table = self._index(), self.checked_catalogue(catalogue, **log_options)
+        if not (
+            self._reads_attributes(index.snapshot) or index.snapshot.attributes.is_listed.any()
+        ):
             logger.warning(
                 "This model does not rank by attributes. They serve `where` and similar."
             )
         items = self.vocabulary.add(table[ITEM].to_pylist())
         index.change_attributes(lambda known: known.listing(items, table))
+
+    def checked_catalogue(self, catalogue: Any, **log_options: Any) -> pa.Table:
+        """Read it as `update_catalogue` does, and refuse what that would, but change nothing."""
+        attributes, options = self._index().snapshot.attributes, self._reading(log_options)
+        table = read_catalogue(catalogue, options, self.vocabulary.numbers, Summary())
+        attributes.check(table)
+        return table
 
     def withdraw(self, items: Any) -> None:
         """Never recommend these ids again, unless `update_catalogue` lists them anew.
@@ -314,10 +331,8 @@ class Recommender:
 
             recommender.withdraw(["sold-out"])
         """
-        index, numbers = (
-            self._index(),
-            self.vocabulary.add(filter_ids(items, self._options.encoding)),
-        )
+        index = self._index()
+        numbers = self.vocabulary.add(filter_ids(items, self.log_options.encoding))
         index.change_attributes(lambda known: known.withdrawing(numbers))
 
     def forget(self, user: Id) -> int:
@@ -336,7 +351,7 @@ class Recommender:
         *,
         exclude_clicked: bool = False,
         allow: Any = None,
-        deny: Any = (),
+        deny: Any = None,
         where: Mapping[str, Any] | None = None,
         recommendations: Any = None,
         **log_options: Any,
@@ -366,34 +381,63 @@ class Recommender:
         snapshot, numbering, sessions = self._view(given)
         known = snapshot.attributes if snapshot else Attributes()
         known = replace(known, is_withdrawn=np.zeros(1, bool))  # they were on offer at the time
-        filters = GivenFilters(exclude_clicked, allow, deny, where).resolved(
-            numbering, known, options.encoding
-        )
+        filters = self._filters(exclude_clicked, allow, deny, where, options)
         return score_log(
             self.trained,
             snapshot,
             replace(given, sessions=sessions),
             numbering,
-            filters,
+            filters.resolved(numbering, known),
             recommendations,
         )
+
+    @explaining_permissions()
+    def export(
+        self, folder: str | PathLike[str], k: int = 20, overwrite: bool = False, **filters: Any
+    ) -> list[Path]:
+        """Write vectors.parquet and similar.parquet for use elsewhere, and return their paths.
+
+        Args:
+            k: the neighbours of each item.
+            overwrite: replace files of those names.
+            **filters: `allow`, `deny` and `where`, for the neighbours.
+
+        Example::
+
+            recommender.export("tables", k=10)
+        """
+        neighbours = self.similar_each(None, k, **filters)
+        vectors, ids = self.pipeline.scorer.item_vectors, self.vocabulary.tokens
+        return write_tables(Path(folder), neighbours, ids, vectors, self._on_offer(), overwrite)
 
     def __repr__(self) -> str:
         name = self.pipeline.scorer.settings.model.name
         return f"<Recommender: {name}, {len(self.vocabulary.tokens) - 1:,} items>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        spec = self.pipeline.scorer.settings.model
-        return self._restored, (SavedModel.of(self.trained), spec, self.pipeline.rerank, False)
+        pipeline = self.pipeline
+        loading = pipeline.scorer.settings.model, pipeline.rerank, False, pipeline.is_exact
+        return self._restored, (SavedModel.of(self.trained), *loading), self._restrictions
+
+    def __setstate__(self, restrictions: tuple[Any, Any]) -> None:
+        self.restrict(*restrictions)
 
     @classmethod
-    def _restored(cls, saved: SavedModel, spec: ModelSpec, rerank: bool, use_gpu: bool) -> Self:
+    def _restored(
+        cls, saved: SavedModel, spec: ModelSpec, rerank: bool, use_gpu: bool, exact: bool
+    ) -> Self:
         trained = saved.restore(spec, use_gpu)
-        trained.pipeline.rerank = rerank
+        trained.pipeline.rerank, trained.pipeline.is_exact = rerank, exact
         return cls(trained)
 
     def _reading(self, given: Mapping[str, Any]) -> LogOptions:
-        return self._options.updated(given)
+        return self.log_options.updated(given)
+
+    def _filters(
+        self, exclude_clicked: bool, allow: Any, deny: Any, where: Any, options: LogOptions
+    ) -> GivenFilters:
+        given = replace(self._standing, exclude_clicked=exclude_clicked, where=where)
+        return given.with_ids(allow, deny, self._id_sets, options.encoding)
 
     def _index(self) -> ClickIndex:
         if self.pipeline.index is None:
@@ -403,6 +447,11 @@ class Recommender:
             )
         return self.pipeline.index
 
+    def _on_offer(self) -> Ints:
+        snapshot, items = self.pipeline.snapshot, np.arange(1, len(self.vocabulary.tokens))
+        known = snapshot.attributes if snapshot else Attributes()
+        return items[~known.is_withdrawn[known.rows(items)]]
+
     def _reads_attributes(self, snapshot: Snapshot | None) -> bool:
         return bool(self.pipeline.is_reranked and snapshot and snapshot.attributes.useful)
 
@@ -410,7 +459,7 @@ class Recommender:
         """What one call sees, which later events do not change."""
         # The snapshot comes first: `observe` numbers an item before it counts it.
         snapshot, numbering = self.pipeline.snapshot, Numbering(self.vocabulary)
-        sessions = _numbered(clicks, numbering)
+        sessions = clicks.numbered(numbering)
         if snapshot is not None and clicks.descriptions is not None:
             known = snapshot.attributes.meeting(sessions, clicks.descriptions)
             snapshot = replace(snapshot, attributes=known)
@@ -421,9 +470,7 @@ class Recommender:
     ) -> Iterator[Recommendations]:
         clicks = clicks.without_placeholders(self.vocabulary.numbers, options)
         snapshot, numbering, sessions = self._view(clicks)
-        filters = given.resolved(
-            numbering, snapshot.attributes if snapshot else Attributes(), options.encoding
-        )
+        filters = given.resolved(numbering, snapshot.attributes if snapshot else Attributes())
         k, names = check_count("k", k), iter(clicks.names())
 
         def is_a_clue(item: int) -> bool:
@@ -451,11 +498,3 @@ class Recommender:
 def _named(result: Recommendations, name: str) -> Recommendations:
     result.session = name
     return result
-
-
-def _numbered(clicks: Clicks, vocabulary: Vocabulary | Numbering) -> Sessions:
-    """A log may list ids that none of its sessions holds, and those get no number."""
-    used = np.unique(clicks.sessions.items)
-    numbers = np.zeros(len(clicks.items), np.int64)
-    numbers[used] = vocabulary.add([clicks.items[item] for item in used.tolist()])
-    return clicks.sessions.renumbered(numbers)

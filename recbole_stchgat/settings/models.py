@@ -47,6 +47,7 @@ class RecipeSettings(Schema):
     negatives: Count | None = None
     early_negative_share: Annotated[float, Field(gt=0, le=1), Needs("negatives")] = 1.0
     negative_power: Annotated[Exponent, Needs("negatives")] = 0.0
+    hard_negatives: Annotated[int, Field(ge=0, le=100), Needs("negatives")] = 0
     reversed_share: Rate = 0.0
     item_learning_rate: Positive | None = None
 

@@ -1,7 +1,8 @@
 """The saved model: its settings, vocabulary, weights and counts, with no pickle."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -49,6 +50,16 @@ class TrainedModel:
     tokens: list[str]  # the network's items, and then those that only the index knows
     rule: str | None  # the baseline that validation found best
     log_options: Mapping[str, Any]  # how the user's logs are read
+    # After an update: the time of the latest click that it took or, from a server's event log, the
+    # position of the last entry.
+    updated_until: float | None = None
+    events_until: int = 0
+
+    @property
+    def latest_click(self) -> float:
+        """The time up to which it has taken its logs, or NaN if they had no times."""
+        ends = self.pipeline.scorer.dataset.history.ends
+        return self.updated_until or (np.nan if ends is None else float(ends[-1]))
 
 
 @dataclass(frozen=True)
@@ -95,21 +106,19 @@ class SavedModel:
             "training_sessions": len(dataset.sessions),
             "network_items": dataset.item_num,
             "items": list(trained.tokens),
+            "updated": [trained.updated_until, trained.events_until],
         }
         arrays = {f"{part}.{name}": parts[part][name] for part in parts for name in parts[part]}
         return cls(facts, arrays | past.to_arrays("history"))
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        """`folder` is a run's output folder, or the model's folder in it."""
-        if not holds_model(folder):
-            if not (folder / MODEL).is_dir():
-                raise UserError(
-                    f"{folder} holds no model. Give a folder that save wrote, the output folder "
-                    "of a finished run, or one of the folders in an experiment's runs/."
-                )
-            folder /= MODEL
-        return cls(*migrate_model(*_ARCHIVE.read(folder)))
+        if not model_folder(folder).is_dir():
+            raise UserError(
+                f"{folder} holds no model. Give a folder that save wrote, the output folder "
+                "of a finished run, or one of the folders in an experiment's runs/."
+            )
+        return cls(*migrate_model(*_ARCHIVE.read(model_folder(folder))))
 
     def write(self, folder: Path) -> None:
         with atomic(folder) as scratch:
@@ -132,7 +141,8 @@ class SavedModel:
         facts = self.facts
         with torch.random.fork_rng(devices=[]):  # the caller's random numbers are left alone
             pipeline = self._pipeline(self._scorer(spec, use_gpu))
-        return TrainedModel(pipeline, list(facts["items"]), facts["rule"], facts["log_options"])
+        tokens, updated = list(facts["items"]), facts.get("updated", ())
+        return TrainedModel(pipeline, tokens, facts["rule"], facts["log_options"], *updated)
 
     def _scorer(self, spec: ModelSpec, use_gpu: bool) -> Scorer:
         facts, tokens = self.facts, self.facts["items"][: self.facts["network_items"]]
@@ -180,22 +190,41 @@ class SavedModel:
 
 def save_model(model: SavedModel, folder: Path, overwrite: bool) -> None:
     """Into `folder`'s own folder for the model, as a run does, so that its other files are safe."""
-    target = folder if holds_model(folder) else folder / MODEL
-    refuse_unwritable(target, "folder")
-    with locked(target.resolve().parent, "folder"):
+    with replacing_model(folder, overwrite, "folder") as target:
+        model.write(target)
+
+
+@contextmanager
+def replacing_model(folder: Path, overwrite: bool, argument: str) -> Iterator[Path]:
+    """Lock the place for a model in `folder`, which the user gave as `argument`."""
+    target = model_folder(folder)
+    refuse_unwritable(target, argument)
+    with locked(target.resolve().parent, argument):
         others = {path.name for path in target.glob("[!.]*")} - set(_FILES)
         if others or target.is_file():
-            raise UserError(f"{target} holds other files than a model. Choose another `folder`.")
+            raise UserError(
+                f"{target} holds other files than a model. Choose another `{argument}`."
+            )
         if holds_model(target) and not overwrite:
             raise UserError(
-                f"{folder} already holds a model. Choose another `folder`, or add `overwrite=True`."
+                f"{folder} already holds a model. Choose another `{argument}`, or add "
+                "`overwrite=True`."
             )
-        model.write(target.resolve())
+        yield target.resolve()
+
+
+def model_folder(folder: Path) -> Path:
+    """`folder` is a run's output folder, or the model's folder in it."""
+    return folder if holds_model(folder) else folder / MODEL
+
+
+def model_files(folder: Path) -> list[Path]:
+    return [model_folder(folder) / name for name in _FILES]
 
 
 def model_digest(folder: Path) -> str | None:
     """Tells one saved model from another. None if `folder` holds none."""
-    manifest = (folder if holds_model(folder) else folder / MODEL) / _FILES[0]
+    manifest = model_files(folder)[0]
     return hashlib.sha256(manifest.read_bytes()).hexdigest() if manifest.is_file() else None
 
 

@@ -10,7 +10,7 @@ from recbole.utils import InputType
 
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.prefixes import Prefixes
-from recbole_stchgat.data.ragged import Ints, Ragged
+from recbole_stchgat.data.ragged import Ints, Mask, Ragged
 from recbole_stchgat.evaluation.processes import ProcessGroup
 from recbole_stchgat.settings.settings import Settings
 
@@ -19,11 +19,16 @@ class Batches:
     """Stands in for RecBole's loader, which passes every row through a Python list.
 
     Each process takes its own part of every batch. With `whole_sessions`, the rows of a session
-    stay together, for a model that encodes them in one pass.
+    stay together, for a model that encodes them in one pass. `is_chosen` marks the only
+    sessions to learn from.
     """
 
     def __init__(
-        self, dataset: SessionDataset, group: ProcessGroup, whole_sessions: bool = False
+        self,
+        dataset: SessionDataset,
+        group: ProcessGroup,
+        whole_sessions: bool = False,
+        is_chosen: Mask | None = None,
     ) -> None:
         self.dataset = dataset
         self.group = group
@@ -31,9 +36,11 @@ class Batches:
         self.config = dataset.config
         self.settings: Settings = dataset.config.settings
         self.size = self.settings.training.train_batch_size
+        is_chosen = np.ones(len(dataset.sessions), bool) if is_chosen is None else is_chosen
+        self.is_used = is_chosen[dataset.prefixes.session]
 
     def __len__(self) -> int:
-        return -(-len(self.dataset) // self.size)
+        return -(-int(self.is_used.sum()) // self.size)
 
     def epoch(self, number: int, is_last: bool = False) -> Iterator[Interaction]:
         """The last epoch reads every session forwards, as all will be read from then on."""
@@ -41,7 +48,7 @@ class Batches:
         prefixes, limit = self.dataset.prefixes, self.dataset.max_item_list_len
         lengths = stepped_lengths(prefixes, limit) if self.whole_sessions else None
         order = self._order(lengths, random)
-        recipe = self.settings.recipe
+        order, recipe = order[self.is_used[order]], self.settings.recipe
         share = 0 if is_last or recipe is None else recipe.reversed_share
         backwards = random.random(len(self.dataset.sessions)) < share
         if backwards.any():

@@ -12,10 +12,9 @@ from recbole_stchgat.evaluation.ranks import FINAL, NETWORK, RULE, Ranks
 from recbole_stchgat.models.contract import SessionModel
 from recbole_stchgat.ranking.fitting import Examples, collect_examples, learn
 from recbole_stchgat.ranking.index import Snapshot
-from recbole_stchgat.ranking.query import NetworkPass
+from recbole_stchgat.ranking.network_scores import AllScores
 from recbole_stchgat.ranking.ranker import Ranker
 from recbole_stchgat.ranking.replay import FrozenReplay, LiveReplay
-from recbole_stchgat.ranking.requests import NetworkScores
 from recbole_stchgat.ranking.rules import RULES, Rule
 from recbole_stchgat.ranking.scorer import Scorer
 from recbole_stchgat.ranking.sources import QUOTAS
@@ -34,19 +33,29 @@ class RankerFit:
 
     def after(self, past: Sessions, snapshot: Snapshot, sessions: Sessions) -> Ranker | None:
         """Add `sessions`, which follow `past` and its `snapshot`. None if there is no example."""
-        rows = self.train.later(sessions, frozen_at=len(past))
-        scorer = Scorer(self.model, rows)
-
-        def network(numbers: Ints) -> NetworkScores:
-            return NetworkPass(scorer, scorer.batch(rows.prefixes, numbers)).for_ranker()
-
-        settings = scorer.settings
-        quotas = QUOTAS | {"model": settings.ranking.rerank_candidates}
-        replays = FrozenReplay(sessions, snapshot), LiveReplay(sessions, snapshot, past)
-        is_wanted = wanted_targets(sessions, settings.evaluation.target_events)
-        if found := collect_examples(*replays, network, settings.protocol.seed, quotas, is_wanted):
+        scorer = Scorer(self.model, self.train.later(sessions, frozen_at=len(past)))
+        if found := ranker_examples(scorer, sessions, snapshot, past):
             self.examples.append(found)
-        return learn(self.examples, settings.protocol.seed) if self.examples else None
+        return learn(self.examples, scorer.settings.protocol.seed) if self.examples else None
+
+
+def ranker_examples(
+    scorer: Scorer,
+    sessions: Sessions,
+    snapshot: Snapshot,
+    past: Sessions | None = None,
+    most: int | None = None,
+) -> Examples | None:
+    """From at most so many prefixes of `sessions`, which are the rows of `scorer`'s data set."""
+
+    def network(numbers: Ints) -> AllScores:
+        return scorer.all_scores(scorer.batch(scorer.dataset.prefixes, numbers))
+
+    settings = scorer.settings
+    quotas = QUOTAS | {"model": settings.ranking.rerank_candidates}
+    replays = FrozenReplay(sessions, snapshot), LiveReplay(sessions, snapshot, past)
+    is_wanted = wanted_targets(sessions, settings.evaluation.target_events)
+    return collect_examples(*replays, network, settings.protocol.seed, quotas, is_wanted, most)
 
 
 def best_rule(evaluator: Evaluator) -> str:

@@ -16,6 +16,7 @@ from recbole.utils import WandbLogger, init_seed
 from tqdm import tqdm
 
 from recbole_stchgat.data.dataset import SessionDataset
+from recbole_stchgat.data.ragged import Mask
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.evaluation.evaluator import Evaluator, network_alone
 from recbole_stchgat.evaluation.processes import ProcessGroup
@@ -85,13 +86,22 @@ class Trainer(recbole.trainer.Trainer):
         """How long a fit on more sessions should be."""
         return self.training.epochs if self.is_annealed else self.best_epochs
 
-    def learn(self, train: SessionDataset, valid: SessionDataset | None, epochs: int) -> None:
-        """Go on from any checkpoint. A fit that is not annealed ends on `valid`'s best epoch."""
+    def learn(
+        self,
+        train: SessionDataset,
+        valid: SessionDataset | None,
+        epochs: int,
+        is_chosen: Mask | None = None,
+    ) -> None:
+        """Go on from any checkpoint. A fit that is not annealed ends on `valid`'s best epoch.
+
+        `is_chosen` marks the only sessions of `train` to learn from.
+        """
         finished = self._resume()
         if not finished:
             self.epochs = epochs if self.take_step.optimisers else 1  # nothing would change
             self.eval_step = min(self.training.eval_step, self.epochs)
-            batches = Batches(train, self.group, self.model.shares_clicks)
+            batches = Batches(train, self.group, self.model.shares_clicks, is_chosen)
             self.fit(batches, valid, verbose=False, saved=not (valid is None or self.is_annealed))
             self._save_progress(finished=True)
         if self.best_weights:

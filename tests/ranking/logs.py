@@ -8,9 +8,10 @@ from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.ranking.evidence import Evidence
 from recbole_stchgat.ranking.features import describe
 from recbole_stchgat.ranking.index import ClickIndex
+from recbole_stchgat.ranking.network_scores import AllScores
 from recbole_stchgat.ranking.ranker import Ranker
 from recbole_stchgat.ranking.replay import LiveReplay
-from recbole_stchgat.ranking.requests import NetworkScores, Requests
+from recbole_stchgat.ranking.requests import Requests
 from recbole_stchgat.ranking.sources import QUOTAS, Candidates
 
 START = 1_500_000_000.0
@@ -55,7 +56,7 @@ def clueless_network(known):
 
     def network(rows):
         scores = [np.random.default_rng(row).normal(size=known) for row in rows]
-        return NetworkScores(np.array(scores, np.float32), np.ones(len(rows), bool), vectors)
+        return AllScores(np.array(scores, np.float32), np.ones(len(rows), bool), vectors)
 
     return network
 

@@ -8,7 +8,8 @@ import pytest
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.ranking.covisits import VOTES, votes
 from recbole_stchgat.ranking.index import ClickIndex
-from recbole_stchgat.ranking.requests import NetworkScores, Requests
+from recbole_stchgat.ranking.network_scores import AllScores
+from recbole_stchgat.ranking.requests import Requests
 from recbole_stchgat.ranking.rules import RULES
 from recbole_stchgat.ranking.sources import Candidates, Ranking, network_best
 from tests.ranking.logs import clueless_network, features_of, random_log, timed
@@ -23,12 +24,12 @@ def asking(*lists, snapshot=SHOP):
 def test_the_network_proposes_its_best_but_never_the_padding_or_for_an_unscored_row():
     scores = np.random.default_rng(0).normal(size=(2, 500)).astype(np.float32)
     scores[:, 0] = 9
-    best = network_best(asking([1], [600]), NetworkScores(scores, np.array([True, False])), 30)
+    best = network_best(asking([1], [600]), AllScores(scores, np.array([True, False])), 30)
     assert best.tolist() == [(np.argsort(-scores[0, 1:])[:30] + 1).tolist(), [0] * 30]
 
 
 def test_candidates_are_distinct_and_name_their_sources():
-    scores = NetworkScores(np.array([[0, 1, 5, 2, 4]], np.float32), np.array([True]))
+    scores = AllScores(np.array([[0, 1, 5, 2, 4]], np.float32), np.array([True]))
     quotas = {"model": 2, "own items": 5, "co-visits": 5, "popular now": 1}
     candidates = Candidates.proposed(asking([1, 99, 1]), scores, quotas)
     assert candidates.items.tolist() == [[2, 4, 1, 99, 3, 7]]
@@ -104,7 +105,7 @@ def test_features_of_the_sessions_own_items():
 
 def test_features_are_finite_whatever_is_missing():
     scores = np.array([[np.nan] * 3, [0, -np.inf, -np.inf], [0, 1e9, -1e9]], np.float32)
-    network = NetworkScores(scores, np.array([False, True, True]))
+    network = AllScores(scores, np.array([False, True, True]))
     for snapshot in SHOP, ClickIndex().snapshot:
         for row in features_of(asking([], [1], [10**6] * 80, snapshot=snapshot), network):
             assert all(np.isfinite(list(each.values())).all() for each in row.values())

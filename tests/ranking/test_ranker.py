@@ -10,9 +10,10 @@ from recbole_stchgat.errors import UserError
 from recbole_stchgat.ranking import features, sources
 from recbole_stchgat.ranking.fitting import collect_examples, learn
 from recbole_stchgat.ranking.index import ClickIndex
+from recbole_stchgat.ranking.network_scores import AllScores
 from recbole_stchgat.ranking.ranker import Ranker
 from recbole_stchgat.ranking.replay import FrozenReplay
-from recbole_stchgat.ranking.requests import NetworkScores, Requests
+from recbole_stchgat.ranking.requests import Requests
 from tests.ranking.logs import clueless_network, cut, live_replay, random_log, random_ranker, timed
 
 NETWORK = clueless_network(30)
@@ -62,7 +63,7 @@ def test_fitting_is_seeded_needs_no_times_or_vectors_and_leaves_random_numbers_a
     past, later = cut(Sessions.from_lists(random_log(80, 20).clicks.tolist()), 50)
 
     def network(rows):
-        return NetworkScores(NETWORK(rows).scores, np.ones(len(rows), bool))
+        return AllScores(NETWORK(rows).scores, np.ones(len(rows), bool))
 
     state = torch.get_rng_state()
     first, again, other = (fit_ranker(past, later, network, seed).to_stored() for seed in (1, 1, 2))
@@ -98,7 +99,7 @@ def test_a_ranker_that_needs_what_is_not_there_says_so():
     with pytest.raises(UserError, match="'offers', which this version lacks"):
         Ranker.from_stored(facts | {"quotas": [["offers", 5]]}, arrays)
     with pytest.raises(UserError, match="similar items/last"):
-        random_ranker().rank(REQUESTS, NetworkScores(SCORES.scores, SCORES.is_scored))
+        random_ranker().rank(REQUESTS, AllScores(SCORES.scores, SCORES.is_scored))
 
 
 def test_a_lift_is_what_its_group_adds():
@@ -117,5 +118,5 @@ def test_a_lift_is_what_its_group_adds():
 
 def test_a_request_without_any_candidate_gets_only_padding():
     requests = Requests.after(Sessions.from_lists([[]]), ClickIndex().snapshot)
-    unscored = NetworkScores(SCORES.scores[:1], np.array([False]), SCORES.vectors)
+    unscored = AllScores(SCORES.scores[:1], np.array([False]), SCORES.vectors)
     np.testing.assert_equal(random_ranker().rank(requests, unscored).best(5), ([[0]], [[-np.inf]]))

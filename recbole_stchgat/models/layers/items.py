@@ -10,6 +10,8 @@ from recbole_stchgat.models.layers.links import Links
 from recbole_stchgat.models.layers.ops import unit
 from recbole_stchgat.models.layers.uploads import to_device
 
+_LARGEST_COPY = 2**25  # numbers
+
 
 class ItemTable(Caching):
     """One vector per item, read by the encoder and scored against by the readout.
@@ -25,6 +27,12 @@ class ItemTable(Caching):
 
     def all(self) -> Tensor:
         return self.cached("all", lambda: self._finish(self.embedding.weight))
+
+    def columns(self) -> Tensor:
+        """[d, items]. Laid out so, it meets a few prefixes several times faster on a CPU."""
+        if torch.is_grad_enabled() or self.embedding.weight.numel() > _LARGEST_COPY:
+            return self.all().T
+        return self.cached("columns", lambda: self.all().T.contiguous())
 
     def forward(self, *groups: Ints) -> tuple[Tensor, ...]:
         """The vectors of each group of items.

@@ -1,15 +1,18 @@
-"""The sampled softmax: negatives shared by a batch, with the target and own items exact."""
+"""The sampled softmax: negatives shared by a batch, with the likeliest items exact."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from recbole_stchgat.data.ragged import Floats, Ints, Ragged
 from recbole_stchgat.models.layers.links import Links
 from recbole_stchgat.models.layers.losses import LogPartition
 from recbole_stchgat.models.layers.uploads import Upload, to_device
+
+_COUNTED_CLICKS, _REACH, _LAST_CLICKS = 2_000_000, 3, 2
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,30 @@ class NegativeSampler:
         points = np.arange(self.draws) + torch.rand((), dtype=torch.float64).item()
         items = np.searchsorted(self.cumulative[:-1], points, side="right")
         return Negatives(items, -np.log(self.chances[items]))
+
+
+class HardNegatives:
+    """The items that are most often clicked near a prefix's last clicks.
+
+    They hold most of the softmax's mass, and a batch's shared draws seldom meet them. Scoring them
+    exactly takes most of the variance out of the estimate, and leaves it unbiased.
+    """
+
+    def __init__(self, sessions: Ragged, item_count: int, count: int) -> None:
+        first = np.searchsorted(sessions.offsets, len(sessions.values) - _COUNTED_CLICKS)
+        latest = sessions.select(np.arange(first, len(sessions)))
+        nearness = csr_array((item_count, item_count))
+        for gap in range(1, _REACH + 1):
+            before, after = latest.pairs(gap)
+            weights = (before != after) / gap
+            nearness += csr_array((weights, (before, after)), nearness.shape)
+        nearness += nearness.T
+        self.of_item = Ragged.of_matrix(nearness).best(nearness.data, np.full(item_count, count))
+
+    def __call__(self, prefixes: Ragged) -> Ragged:
+        last = prefixes.tails(_LAST_CLICKS)
+        lists = self.of_item.select(last.values)
+        return Ragged(lists.values, lists.offsets[last.offsets])
 
 
 class SampledSoftmax:

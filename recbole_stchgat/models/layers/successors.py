@@ -25,10 +25,18 @@ class Successors(nn.Module):
     def __init__(self, size: int, clicks: Ints, count: int, both_ways: bool) -> None:
         super().__init__()
         chosen = np.argsort(-clicks, kind="stable")[:count]
-        self.vectors = nn.Parameter(torch.zeros((1 + both_ways) * len(chosen), size))
+        self.ways = 1 + both_ways
+        self.vectors = nn.Parameter(torch.zeros(self.ways * len(chosen), size))
         self.slots, self.trust = np.zeros(len(clicks), np.int64), np.zeros(len(clicks))
         self.slots[chosen] = np.arange(len(chosen))
         self.trust[chosen] = clicks[chosen] / (clicks[chosen] + _HALF_TRUST)
+
+    @torch.no_grad()
+    def inherit(self, older: "Successors") -> None:
+        """The most clicked items have changed, so each vector moves to its item's new slot."""
+        (items,) = np.nonzero(older.trust * self.trust[: len(older.trust)])
+        new, old = (each.vectors.unflatten(0, (self.ways, -1)) for each in (self, older))
+        new.zero_()[:, self.slots[items]] = old[:, older.slots[items]]
 
     def after(self, batch: Batch) -> Callable[[], Tensor]:
         """[prefixes, d]."""

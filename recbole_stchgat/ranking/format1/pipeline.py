@@ -28,7 +28,12 @@ class Format1Pipeline(Pipeline):
     def is_reranked(self) -> bool:
         return self.rerank and self.head is not None
 
-    def observe(self, sessions: Sessions, keys: object, pause: float) -> None:
+    def over(self, scorer: Scorer, index: object) -> Pipeline:
+        return Format1Pipeline(scorer, self.head)
+
+    def observe(
+        self, sessions: Sessions, keys: object, pause: float, in_order: bool = False
+    ) -> None:
         """It takes every session as finished, and indexes all of its past again."""
         with self._observing:
             old = self.scorer.dataset.history

@@ -1,0 +1,1 @@
+"""A recommender behind HTTP, which follows an event log and takes up new models."""
