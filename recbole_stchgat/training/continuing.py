@@ -14,13 +14,9 @@ from recbole_stchgat.settings.properties import read_properties
 from recbole_stchgat.training.trainer import Trainer
 
 _KEPT_SESSIONS = 1_000_000
-RATE_SHARE = 0.5  # of the first fit's learning rates
-REPLAYED = 1.0  # old sessions for each new one, without which the network forgets
 
 
-def continued(
-    older: Scorer, past: Sessions, new: int, tokens: list[str], epochs: int, pace: float = 1
-) -> Scorer:
+def continued(older: Scorer, past: Sessions, new: int, tokens: list[str], epochs: int) -> Scorer:
     """A new network, which has also learned the last `new` sessions of `past`.
 
     `past` begins with `older`'s history, of which it may not have learned the end either.
@@ -45,15 +41,13 @@ def continued(
     model.inherit(older.model)
 
     is_chosen, learned = np.arange(len(past)) >= len(past) - new, len(past) - unlearned
-    if model.reads_sessions:  # others are saved without their sessions
+    # With an old session for each new one, it does not forget. Some models are saved without any.
+    if model.reads_sessions:
         replayed = np.random.default_rng(len(past)).permutation(learned)
-        is_chosen[replayed[: int(REPLAYED * unlearned)]] = is_chosen[learned:] = True
+        is_chosen[replayed[:unlearned]] = is_chosen[learned:] = True
     prefixes = (past.clicks.lengths - 1)[is_chosen].sum()
     warmup = int(epochs * prefixes / settings.training.train_batch_size / 10)
     brief = settings.replace(warmup_steps=min(settings.training.warmup_steps, warmup))
     trainer = Trainer(RunConfig(brief, config["dataset"]), model, ProcessGroup(), None, "Epoch")
-    trainer.take_step.peak_rates = [
-        pace * RATE_SHARE * rate for rate in trainer.take_step.peak_rates
-    ]
     trainer.learn(dataset, None, epochs, is_chosen)
     return Scorer(model, dataset)

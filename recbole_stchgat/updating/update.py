@@ -30,8 +30,7 @@ from recbole_stchgat.updating.overlap import newer_clicks
 from recbole_stchgat.updating.report import UpdateReport
 
 logger = logging.getLogger(__name__)
-EPOCHS = 2
-PHASE2 = 0
+EPOCHS = 3
 _FEWEST_SESSIONS, _VALIDATED_PREFIXES, _RANKER_PREFIXES = 20, 3000, 4000
 
 
@@ -116,14 +115,6 @@ def _choose(
         rival.ranker = ranker
         if (after := _validated(rival, snapshot, slices.valid)) >= before:
             kept = past.between(len(before_valid) - len(network.dataset.sessions), len(past))
-            if PHASE2:
-                return (
-                    rival.over(
-                        continued(network, kept, len(slices.valid), tokens, epochs, PHASE2), None
-                    ),
-                    before,
-                    after,
-                )
             return rival.over(_over(network, kept), None), before, after
     return old.over(_over(scorer, past), None), before, after
 

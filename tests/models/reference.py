@@ -158,6 +158,16 @@ class Reference:
         scores = {item: s @ self.embedding(item) for item in range(1, self.model.n_items)}  # [17]
         return scores, mean(list(spatial.values())), mean(list(temporal.values()))
 
+    def hard_negatives(self, item):
+        nearness = Counter()
+        for items, _ in self.past:
+            for i, first in enumerate(items):
+                for j, second in enumerate(items):
+                    if first == item != second and abs(i - j) <= 3:
+                        nearness[second] += 1 / abs(i - j)
+        ranked = sorted(nearness, key=lambda other: (-round(nearness[other], 9), other))
+        return ranked[: self.recipe.hard_negatives]
+
     def recommendation_loss(self, scores, clicks, target, negatives):
         settings = self.settings
         counted = dict.fromkeys(scores, 1.0)
@@ -165,7 +175,8 @@ class Reference:
             counted = dict(
                 zip(negatives.items.tolist(), map(math.exp, negatives.log_weights), strict=True)
             )
-            counted |= dict.fromkeys([target, *clicks], 1.0)
+            hard = [other for item in clicks[-2:] for other in self.hard_negatives(item)]
+            counted |= dict.fromkeys([target, *clicks, *hard], 1.0)
         total = sum(weight * scores[item].exp() for item, weight in counted.items())
         p = [scores[target].exp() / total]
         if not settings.use_adaptive_weight:

@@ -20,6 +20,7 @@ SMALL = {
 }
 RECIPE = SMALL | {
     "negatives": 6,
+    "hard_negatives": 2,
     "cosine_scale": 4.0,
     "topic_sessions": 3,
     "successor_items": 7,
@@ -41,6 +42,7 @@ CASES = {
             ("use_contrastive", False),
             ("use_adaptive_weight", False),
             ("negatives", None),
+            ("hard_negatives", 0),
             ("cosine_scale", None),
             ("neighbour_vectors", "attention"),
             ("last_click_query", False),

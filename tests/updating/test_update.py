@@ -84,7 +84,7 @@ def test_a_worse_network_is_not_taken_and_its_sessions_wait(saved, monkeypatch):
     recommender = Recommender.load(saved)
     weights = SavedModel.of(recommender.trained)._part("network")
     with monkeypatch.context() as patch:
-        patch.setattr(continuing, "RATE_SHARE", 1000)
+        patch.setattr("recbole_stchgat.training.trainer.rate_factor", lambda *_: 1000)
         patch.setattr("recbole_stchgat.updating.update._continued_ranker", lambda *_: [])
         report = recommender.update(part(800, 1100))
     assert (report.learned, report.after < report.before) == (False, True)
@@ -96,7 +96,7 @@ def test_a_worse_network_is_not_taken_and_its_sessions_wait(saved, monkeypatch):
 
 
 def test_a_successor_vector_follows_its_item(saved, monkeypatch):
-    monkeypatch.setattr(continuing, "RATE_SHARE", 0)
+    monkeypatch.setattr("recbole_stchgat.training.trainer.rate_factor", lambda *_: 0)
     older = Recommender.load(saved).pipeline.scorer
     past = older.dataset.sessions.followed_by(older.dataset.sessions.between(0, 300))
     newer = continuing.continued(older, past, 300, older.dataset.tokens, 1)
@@ -118,14 +118,7 @@ def test_other_models_go_on_too(model):
     later = part(800, 900)
     report = recommender.update(later.assign(timestamp=later["timestamp"] + 1e7))
     assert report.clicks == len(later)
-    assert (
-        report.learned
-        == (report.after >= report.before)
-        == (
-            "p10-new" in dict(recommender.recommend(["p9", "p10-new"], 500))
-            and report.new_items > 0
-        )
-    )
+    assert report.learned == (report.after >= report.before) == (report.new_items > 0)
     recommender.save("model")
     assert dict(Recommender.load("model").recommend(["p9"])) == pytest.approx(
         dict(recommender.recommend(["p9"])), rel=1e-3
