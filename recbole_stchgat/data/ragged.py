@@ -135,13 +135,28 @@ class Ragged:
         return Ragged(self.values[keep], kept_before[self.offsets])
 
     def distinct(self) -> tuple["Ragged", Ints]:
-        """Each (short) list without its repeats, and for each old value its new flat index."""
-        values, offsets, slots = _distinct(self.values, self.offsets)
+        """Each list without its repeats, and for each old value its new flat index."""
+        values, offsets, slots = _distinct(
+            self.values, self.offsets, self.values.max(initial=0) + 1
+        )
         return Ragged(values, offsets), slots
 
     def places(self, bound: int) -> "Ragged":
         """For each value below `bound`, the flat indices at which it stands, in rising order."""
         return Ragged(*_counting_sort(self.values, bound))
+
+
+def unique_with_places(values: Ints) -> tuple[Ints, Ints]:
+    """`np.unique(values, return_inverse=True)` for numbers from 0, without its sort.
+
+    >>> [part.tolist() for part in unique_with_places(np.array([7, 2, 7]))]
+    [[2, 7], [1, 0, 1]]
+    """
+    is_used = np.zeros(values.max(initial=0) + 1, bool)
+    is_used[values] = True
+    (unique,), places = is_used.nonzero(), np.empty(len(is_used), np.int64)
+    places[unique] = np.arange(len(unique))
+    return unique, places[values]
 
 
 @compiled
@@ -157,20 +172,20 @@ def _ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
 
 
 @compiled
-def _distinct(values: Ints, offsets: Ints) -> tuple[Ints, Ints, Ints]:
+def _distinct(values: Ints, offsets: Ints, bound: int) -> tuple[Ints, Ints, Ints]:
     kept = np.empty(len(values), np.int64)
     slots = np.empty(len(values), np.int64)
     kept_offsets = np.zeros(len(offsets), np.int64)
+    latest_slot = np.empty(bound, np.int64)
+    latest_slot[values] = -1
     count = 0
     for i in range(len(offsets) - 1):
         for place in range(offsets[i], offsets[i + 1]):
-            slot = kept_offsets[i]
-            while slot < count and kept[slot] != values[place]:
-                slot += 1
-            if slot == count:
-                kept[count] = values[place]
+            value = values[place]
+            if latest_slot[value] < kept_offsets[i]:
+                kept[count], latest_slot[value] = value, count
                 count += 1
-            slots[place] = slot
+            slots[place] = latest_slot[value]
         kept_offsets[i + 1] = count
     return kept[:count], kept_offsets, slots
 

@@ -31,9 +31,10 @@ class RowwiseRMSprop(torch.optim.Optimizer):
             self.state[table]["moment"] = table.new_zeros(len(table))
         moment, beta = self.state[table]["moment"], group["beta"]
         group["steps"] += 1
-        moment.mul_(beta).index_add_(0, rows, (grad * grad).mean(1), alpha=1 - beta)
+        squares = torch.linalg.vector_norm(grad, dim=1).square_()
+        moment.mul_(beta).index_add_(0, rows, squares, alpha=(1 - beta) / grad.shape[1])
         spread = (moment[rows] / (1 - beta ** group["steps"])).sqrt_().add_(group["eps"])
-        table.index_add_(0, rows, grad * (-group["lr"] / spread)[:, None])
+        table.index_add_(0, rows, grad.mul_((-group["lr"] / spread)[:, None]))
 
 
 def rate_factor(step: int, total: int, warmup: int, decay: bool) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from recbole_stchgat.data.ragged import Ints
+from recbole_stchgat.data.ragged import Ints, unique_with_places
 from recbole_stchgat.models.layers.caching import Caching
 from recbole_stchgat.models.layers.links import Links
 from recbole_stchgat.models.layers.ops import unit
@@ -42,7 +42,7 @@ class ItemTable(Caching):
         """
         device, items = self.embedding.weight.device, np.concatenate(groups)
         if self.training or torch.is_grad_enabled():
-            rows, slots = np.unique(items, return_inverse=True)
+            rows, slots = unique_with_places(items)
             links = Links.to_rows(slots, len(rows), device)
             vectors = links.sum(self._finish(self.embedding(to_device(rows, device))))
         else:

@@ -45,7 +45,25 @@ def _resized(vectors: Tensor, count: int, dtype: torch.dtype) -> Tensor:
 
 def unit(vectors: Tensor) -> Tensor:
     """`F.normalize`, in a form whose gradient takes fewer passes over the vectors."""
-    return vectors * ((vectors * vectors).sum(-1, keepdim=True) + 1e-24).rsqrt()
+    return _Unit.apply(vectors) if vectors.requires_grad else vectors / _length(vectors)
+
+
+def _length(vectors: Tensor) -> Tensor:
+    return torch.linalg.vector_norm(vectors, dim=-1, keepdim=True).clamp_min_(1e-12)
+
+
+class _Unit(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, vectors: Tensor) -> Tensor:
+        scale = _length(vectors).reciprocal_()
+        ctx.save_for_backward(units := vectors * scale, scale)
+        return units
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Tensor:
+        units, scale = ctx.saved_tensors
+        along = (result := grad * units).sum(-1, keepdim=True)
+        return torch.addcmul(grad, units, along, value=-1, out=result).mul_(scale)
 
 
 def tanh(values: Tensor) -> Tensor:

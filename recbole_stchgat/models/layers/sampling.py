@@ -7,7 +7,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from recbole_stchgat.data.ragged import Floats, Ints, Ragged
+from recbole_stchgat.data.ragged import Floats, Ints, Ragged, unique_with_places
 from recbole_stchgat.models.layers.links import Links
 from recbole_stchgat.models.layers.losses import LogPartition
 from recbole_stchgat.models.layers.uploads import Upload, to_device
@@ -80,11 +80,11 @@ class SampledSoftmax:
         self.exact, self.negatives = exact, negatives
         self.exact_items, slots = exact.values, np.arange(len(exact.values))
         if shares_items:
-            self.exact_items, slots = np.unique(exact.values, return_inverse=True)
+            self.exact_items, slots = unique_with_places(exact.values)
         self.links = Links(Ragged(slots, exact.offsets), len(self.exact_items), device)
-        column = np.searchsorted(negatives.items[:-1], exact.values)
-        drawn = negatives.items[column] == exact.values
-        self.skip = Upload(exact.owners[drawn], device), Upload(column[drawn], device)
+        is_drawn = np.isin(exact.values, negatives.items, kind="table")
+        columns = np.searchsorted(negatives.items, exact.values[is_drawn])
+        self.skip = Upload(exact.owners[is_drawn], device), Upload(columns, device)
         self.bias = Upload(negatives.log_weights, device)
 
     def log_probability(
