@@ -33,6 +33,12 @@ Yoochoose 1/4:
   figures:
     - [STC-HGAT, 72.62, 31.19, its paper]
 
+RetailRocket:                # The split without prefixes of one click.
+  prefixes: [433648, 15132]
+  figures:
+    - [COTREC, 56.17, 29.97, not verified]
+    - [RESTC, 57.81, 30.82, not verified]
+
 Tmall:                       # The standard split.
   prefixes: [351268, 25898]
   figures:

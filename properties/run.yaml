@@ -5,6 +5,7 @@ data_path: dataset           # The folder that holds one folder per data set.
 session_gap_minutes: 30      # Atomic data sets with users: this much idle time ends a session.
 test_days: ~                 # Atomic data sets: the last days that are test; ~ suits the log's span.
 min_item_clicks: 1           # Atomic data sets: items with fewer training clicks are unknown.
+benchmark_filename: ~        # Pre-split atomic files: the parts' names, if not train, valid and test.
 catalogue: ~                 # A file of item attributes, in place of the data set's own.
 ids_only: false              # Leave out the catalogue, attributes, event types, context and visitors.
 valid_share: 0.05            # The latest share of training is validation; up to 0.1 on a small log.
@@ -13,6 +14,7 @@ refit: true                  # The final model learns again from all training se
 # Training
 seed: 2020                   # The same seed, on the same machine and threads, gives the same result.
 threads: ~                   # CPU threads; ~ for torch's choice.
+tensorboard: false           # Write each epoch's loss and validation figures to DIR/tensorboard.
 embedding_size: 128          # The same for every model (transformers call it hidden_size).
 MAX_ITEM_LIST_LENGTH: 20     # A prefix is cut to this many latest clicks.
 train_batch_size: 1024       # Prefixes per step, over all processes together.
@@ -26,7 +28,8 @@ linear_decay: false          # The rate then falls to 0 by the last epoch's end.
 rate_cut_epochs: ~           # The rate is cut tenfold after every so many epochs; ~ for never.
 
 # Evaluation
-metrics: [Hit, MRR, NDCG]    # Also Recall, Precision and MAP.
+metrics: [Hit, MRR, NDCG]    # Also Recall, Precision, MAP, ItemCoverage, GiniIndex, TailPercentage and AveragePopularity.
+tail_ratio: 0.1              # TailPercentage's share of the items or, above 1, their highest count.
 topk: [10, 20]               # The list lengths at which they are measured.
 target_events: ~             # The event types to predict, such as [cart, purchase]; ~ for all.
 valid_metric: MRR@20         # The figure by which validation chooses.

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from recbole_stchgat.data.logs.options import LogOptions
 from recbole_stchgat.errors import UserError, check_count, explaining_permissions
-from recbole_stchgat.experiments.ablation import ablation
-from recbole_stchgat.experiments.comparison import comparison, scoped
+from recbole_stchgat.experiments.ablation import Variants, ablation
+from recbole_stchgat.experiments.comparison import comparison, dataset_names, scoped
 from recbole_stchgat.experiments.entries import Experiment
 from recbole_stchgat.experiments.outcomes import Report
 from recbole_stchgat.experiments.plan import Plan
@@ -94,6 +94,7 @@ def prepare(
     data_path: Folder = "dataset",
     test_days: float | None = None,
     test_log: Any = None,
+    valid_log: Any = None,
     min_item_clicks: int | None = None,
     protocol: str | None = None,
     latest_share: float | None = None,
@@ -109,6 +110,7 @@ def prepare(
         data_path: the folder that holds the data sets.
         test_days: this many last days are test. By default the cut suits the log's span.
         test_log: a later log, which is test.
+        valid_log: with `test_log`, a log that is validation in place of the latest sessions.
         min_item_clicks: items with fewer training clicks are dropped.
         protocol: "leak-free", or "benchmark" for the preparation that most papers use.
         latest_share: with "benchmark", keep only this share of training.
@@ -126,7 +128,7 @@ def prepare(
         print(prepare("clicks.csv", "shop", test_days=1))
     """
     reading = LogOptions().updated(log_options)
-    with new_dataset_folder(Path(data_path), name, [log, test_log], overwrite) as folder:
+    with new_dataset_folder(Path(data_path), name, [log, valid_log, test_log], overwrite) as folder:
         from recbole_stchgat.data.preparation import prepare_split, with_catalogue
         from recbole_stchgat.storage.prepared import save_split
 
@@ -136,6 +138,7 @@ def prepare(
             name=name,
             test_days=test_days,
             test_log=test_log,
+            valid_log=valid_log,
             min_item_clicks=min_item_clicks,
             protocol=protocol,
             latest_share=latest_share,
@@ -273,7 +276,7 @@ def serve(folder: Folder, **options: Any) -> None:
 
 @explaining_permissions()
 def compare(
-    dataset: str,
+    dataset: str | Sequence[str],
     models: str | Sequence[str | type],
     *,
     output: Folder,
@@ -285,13 +288,14 @@ def compare(
     jobs: int = 1,
     finished_only: bool = False,
 ) -> Report:
-    """Run several models on one data set, and report on them side by side.
+    """Run several models on one data set or more, and report on them side by side.
 
     Runs that `output` already holds are reused. One that fails is listed, and the others go on.
 
     Args:
-        dataset: as for `run`; so are `preset` and `config_files`.
-        models: names such as "SRGNN+recipe", or classes. The others are tested against the first.
+        dataset: as for `run`, or several; `preset` and `config_files` are as there too.
+        models: names such as "SRGNN+recipe", named variants such as "small=SRGNN", or classes. The
+            others are tested against the first.
         output: the folder for the runs and the report.
         seeds: the number of runs for each model.
         stage: "valid" never scores test.
@@ -310,18 +314,24 @@ def compare(
     settings: dict[str, Any] = {}
     for file in as_paths(config_files):
         settings |= scoped(read_files(file), overridden=given)
-    experiment = Experiment(dataset, stage, preset, settings | given)
-    entries = comparison(experiment, models, check_count("seeds", seeds))
-    from recbole_stchgat.experiments.study import run_study
+    studies = [
+        comparison(
+            Experiment(name, stage, preset, settings | given), models, check_count("seeds", seeds)
+        )
+        for name in dataset_names(dataset)
+    ]
+    from recbole_stchgat.experiments.study import run_studies
 
-    return run_study("comparison", entries, Path(output), jobs, finished_only)
+    return run_studies("comparison", studies, Path(output), jobs, finished_only)
 
 
 @explaining_permissions()
 def ablate(
     dataset: str,
+    model: str | type = DEFAULT_MODEL,
     *,
     output: Folder,
+    variants: Variants | None = None,
     sweep: Mapping[str, Sequence[Any]] | None = None,
     seeds: int = 1,
     stage: str = "test",
@@ -331,11 +341,12 @@ def ablate(
     jobs: int = 1,
     finished_only: bool = False,
 ) -> Report:
-    """Measure what each part of STC-HGAT is worth, and sweep some of its settings.
+    """Measure what each part of a model is worth, and sweep some of its settings.
 
     Args:
-        sweep: each setting to vary, with its values. By default they are those of
-            properties/ablation.yaml, and {} sweeps nothing. The rest are as for `compare`.
+        variants: each row's name, with the settings that it changes. Without any, STC-HGAT has the
+            variants and sweeps of properties/ablation.yaml.
+        sweep: each setting to vary, with its values; {} for none. The rest are as for `compare`.
 
     Raises:
         UserError: as `compare` does.
@@ -347,7 +358,7 @@ def ablate(
     experiment = Experiment(
         dataset, stage, preset, {**read_files(config_files), **(config_dict or {})}
     )
-    entries = ablation(experiment, check_count("seeds", seeds), sweep)
+    entries = ablation(experiment, check_count("seeds", seeds), sweep, model, variants)
     from recbole_stchgat.experiments.study import run_study
 
     return run_study("ablation", entries, Path(output), jobs, finished_only)

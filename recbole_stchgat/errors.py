@@ -14,6 +14,21 @@ class UserError(ValueError):
     """
 
 
+class Problems(list[str]):
+    """Mistakes that are told together, so that the user need not find them one run at a time."""
+
+    @contextmanager
+    def noted(self) -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            self.append(str(error))
+
+    def raise_all(self) -> None:
+        if self:
+            raise UserError("\n".join(self))
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C. The message says how to resume."""
 

@@ -71,6 +71,21 @@ def shop_log(sessions=2000, items=150, seed=0, random_clicks=False):
     return pd.DataFrame(rows, columns=["session_id", "item_id", "timestamp"])
 
 
+def shop_rows(first, stop, shortest=1):
+    """The prefixes of some of the shop's sessions, each with its target, longest first."""
+    sessions = shop_log(stop).groupby("session_id", sort=False)["item_id"].agg(list)[first:]
+    return [clicks[:n] for clicks in sessions for n in range(len(clicks), shortest, -1)]
+
+
+def write_atomic_rows(name, parts):
+    """As RecBole's pre-split files, in which each row has an id of its own."""
+    (folder := Path("dataset", name)).mkdir(parents=True)
+    for part, rows in parts.items():
+        lines = [f"{n}\t{' '.join(row[:-1])}\t{row[-1]}" for n, row in enumerate(rows)]
+        header = "session_id:token\titem_id_list:token_seq\titem_id:token"
+        (folder / f"{name}.{part}.inter").write_text("\n".join([header, *lines]))
+
+
 def timed(lists, times):
     sessions = Sessions.from_lists(lists)
     return Sessions(sessions.clicks, np.array([t for part in times for t in part], float))

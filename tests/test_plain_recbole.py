@@ -8,9 +8,10 @@ import pytest
 import recbole.config
 import torch
 from recbole.data import create_dataset, data_preparation
+from recbole.trainer import Trainer
 
-from recbole_stchgat import STCHGAT, Config
-from tests.support import code_blocks, shop_log
+from recbole_stchgat import STCHGAT, Config, UserError
+from tests.support import code_blocks, shop_log, shop_rows, write_atomic_rows
 
 SETTINGS = {"load_col": {"inter": ["user_id", "item_id", "timestamp"]}, "MAX_ITEM_LIST_LENGTH": 3}
 
@@ -64,3 +65,51 @@ def test_recboles_own_config_works_where_it_can_be_built(monkeypatch):
     assert len(batch) == min(len(train.dataset), config["train_batch_size"])
     assert np.isfinite(model.calculate_loss(batch).item())
     assert model.full_sort_predict(batch).shape == torch.Size([len(batch), 151])
+
+
+def pre_split(model, **changes):
+    """Some of its prefixes are longer than the limit."""
+    write_atomic_rows(
+        "rows",
+        {"train": shop_rows(0, 500), "valid": shop_rows(500, 550), "test": shop_rows(550, 600)},
+    )
+    settings = {
+        "USER_ID_FIELD": "session_id",
+        "load_col": None,
+        "benchmark_filename": ["train", "valid", "test"],
+        "alias_of_item_id": ["item_id_list"],
+        "MAX_ITEM_LIST_LENGTH": 3,
+        "train_batch_size": 64,
+        "learning_rate": 0.01,
+        "epochs": 2,
+    }
+    config = Config(model, "rows", config_dict=settings | changes)
+    train, _, test = data_preparation(config, create_dataset(config))
+    return config, config.model_class(config, train.dataset), train, test
+
+
+@pytest.mark.parametrize("name", ["STCHGAT", "GCEGNN"])
+def test_pre_split_files(name):
+    config, model, train, test = pre_split(name)
+    (trainer := Trainer(config, model.to(config["device"]))).fit(train, saved=False)
+    assert trainer.evaluate(test, load_best_model=False)["hit@10"] > 0.5  # chance is 0.07
+
+    own = np.arange(500).repeat(model.dataset.sessions.clicks.lengths - 1)
+    rows = train.dataset.inter_feat
+    numbers = train.dataset.id2token("session_id", rows["session_id"]).astype(int)
+    assert (model.dataset.read(rows).horizons == own[numbers]).all()
+    batch = model.dataset.read(test.dataset.inter_feat)
+    clicks = [test.dataset.id2token("item_id", row).tolist() for row in batch.clicks.tolist()]
+    assert sorted(clicks) == sorted(row[:-1][-3:] for row in shop_rows(550, 600))
+
+
+def test_pre_split_files_without_the_alias_are_refused():
+    with pytest.raises(UserError, match="alias_of_item_id"):
+        pre_split("STCHGAT", alias_of_item_id=None)
+
+
+@pytest.mark.parametrize("name", ["GCEGNN", "SHARE", "HIDE", "COTREC", "HCCF", "STAM", "TMIGNN"])
+def test_the_other_networks_take_a_step(name):
+    config = Config(name, "shop", config_dict=dict(SETTINGS))
+    train, _, _ = data_preparation(config, create_dataset(config))
+    assert config.model_class(config, train.dataset).calculate_loss(next(iter(train))).isfinite()

@@ -1,4 +1,4 @@
-"""Run several models on one split, and report on them side by side."""
+"""Run several models on one data set or more, and report on them side by side."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -11,13 +11,14 @@ def declare(parser: ArgumentParser) -> None:
         required=True,
         nargs="+",
         metavar="A,B,C",
-        help="such as STCHGAT,STAMP,SRGNN+recipe+rerank,file.py:Class; "
+        help="such as STCHGAT,small=STCHGAT,SRGNN+recipe+rerank,file.py:Class; "
         "the others are tested against the first",
     )
     declare_study(
         parser,
         "It goes to every model that has it, so --recipe=true and --rerank=true are for all that "
-        "can take them. --MODEL.KEY=VALUE is for one model, and so is --MODEL.seeds=N.",
+        "can take them. --MODEL.KEY=VALUE is for one model, and so is --MODEL.seeds=N. "
+        "--dataset A,B compares on several data sets.",
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from recbole_stchgat.evaluation.titles import metric_title
+from recbole_stchgat.evaluation.titles import metric_title, shown
 
 Result = Mapping[str, Any]
 
@@ -14,7 +14,10 @@ def figures_table(result: Result, parts: Mapping[str, str]) -> str:
 
     rows = [row for part, label in parts.items() for row in _rows(result, part, label)]
     names = list(rows[0][1])
-    lines = [[label, *(100 * figures[name] for name in names)] for label, figures in rows]
+    lines = [
+        [label, *(shown(name, figures[name]) if name in figures else None for name in names)]
+        for label, figures in rows
+    ]
     table = tabulate(lines, ["%", *map(metric_title, names)], "plain", floatfmt=".2f")
     return "\n".join([table, *_notes(result, has_live=any(result[f"{p}_live"] for p in parts))])
 

@@ -9,7 +9,7 @@ from recbole_stchgat.cli.log_options import declare_log_options, log_options
 from recbole_stchgat.cli.shared import count, positive
 
 _ARGUMENTS = (
-    "log name catalogue data_path test_days test_log "
+    "log name catalogue data_path test_days test_log valid_log "
     "min_item_clicks protocol latest_share overwrite"
 ).split()
 
@@ -41,6 +41,7 @@ def declare(parser: ArgumentParser) -> None:
         help="the last days are test (default: to suit the log)",
     )
     test("--test-log", type=Path, nargs="+", metavar="LOG", help="a later log is test")
+    add("--valid-log", type=Path, nargs="+", metavar="LOG", help="your own validation sessions")
     add(
         "--min-item-clicks",
         type=count,

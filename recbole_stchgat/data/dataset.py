@@ -71,6 +71,9 @@ class SessionDataset(SequentialDataset):
         self.field2id_token = {field: np.array(names, object) for field, names in tokens.items()}
         del self.field2token_id  # large, so it is made only for a model that asks
 
+    def _benchmark_presets(self) -> None:
+        """RecBole would add the lengths of pre-split rows, which these rows have."""
+
     @cached_property
     def field2token_id(self) -> dict[str, dict[str, int]]:
         return {

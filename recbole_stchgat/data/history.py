@@ -20,7 +20,8 @@ class History:
         self.source = sessions = sessions.with_columns({})
         self.sessions = sessions.where(sessions.items < item_count)
         self.item_count = item_count
-        self.ends = sessions.ends if sessions.has_times else None
+        # A user's own validation sessions follow all of training, even if some ended earlier.
+        self.ends = np.maximum.accumulate(sessions.ends) if sessions.has_times else None
 
     def __len__(self) -> int:
         return len(self.sessions)

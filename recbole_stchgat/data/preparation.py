@@ -36,6 +36,7 @@ def prepare_split(
     name: str = "",
     test_days: float | None = None,
     test_log: LogSource | None = None,
+    valid_log: LogSource | None = None,
     min_item_clicks: int | None = None,
     protocol: str | None = None,
     latest_share: float | None = None,
@@ -46,6 +47,8 @@ def prepare_split(
     is laid out as its original file is. docs/logs.md describes the other arguments.
     """
     _check_arguments(test_days, test_log, min_item_clicks, protocol, latest_share)
+    if valid_log is not None and test_log is None:
+        raise UserError("With `valid_log`, give the test sessions too, as `test_log`.")
     rows = read_rows(source, options)
     is_chosen = protocol is not None or test_log is not None
     is_benchmark = protocol == "benchmark" or (
@@ -72,13 +75,19 @@ def prepare_split(
             "`protocol='benchmark'`."
         )
     if test_log is None:
-        (train, test), items = protocols.cut_by_time(sessions, test_days, summary), log.items
+        parts, items = list(protocols.cut_by_time(sessions, test_days, summary)), log.items
     else:
-        later = read_log(test_log, options)
-        summary.lines += (f"Test log. {line}" for line in later.describe())
-        train, (test, items) = sessions, protocols.join_logs(log, later, summary)
-        log = replace(log, descriptions=_joined(log.descriptions, later.descriptions))
-    split = protocols.leak_free(train, test, items, min_item_clicks or 1, summary)
+        logs = {"training": log}
+        for part, later in ("validation", valid_log), ("test", test_log):
+            if later is not None:
+                logs[part] = read_log(later, options)
+                summary.lines += (f"{part.title()} log. {line}" for line in logs[part].describe())
+                log = replace(log, descriptions=_joined(log.descriptions, logs[part].descriptions))
+        protocols.check_apart(logs, summary)
+        logs["training"] = replace(log, sessions=sessions)
+        parts, items = protocols.in_common_numbers(logs.values())
+    train, *valid, test = parts
+    split = protocols.leak_free(train, test, items, min_item_clicks or 1, summary, *valid)
     return _with_facts_of(log, split), summary.lines
 
 

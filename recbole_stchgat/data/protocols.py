@@ -1,6 +1,7 @@
 """Cutting a log's sessions into training and test: the leak-free way, and the benchmarks' own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import combinations
 
 import numpy as np
 
@@ -47,29 +48,37 @@ def _cut_by_order(
     return sessions.between(0, count), sessions.between(count, len(sessions))
 
 
-def join_logs(log: ClickLog, test_log: ClickLog, summary: Summary) -> tuple[Sessions, list[str]]:
-    """The test log's sessions, and the item names by which both logs' sessions are then read."""
-    train, test = log.sessions, test_log.sessions
-    if train.has_times != test.has_times:
-        raise UserError(
-            "Only one of the log and `test_log` has times. Give both their times, or add "
-            "`time_column='none'`."
-        )
-    overlap = int(np.searchsorted(train.ends, test.starts.min())) if train.has_times else 0
-    shared = set(_identities(test_log, 0)).intersection(_identities(log, overlap))
-    # Without times, two logs that each number their sessions may agree on a few by chance.
-    if len(shared) > (0 if train.has_times else 0.2 * len(test)):
-        raise UserError(
-            f"{len(shared):,} sessions, such as '{min(shared)[0]}', are in both logs, so test "
-            "would be seen in training. Remove them from one, or use `test_days`."
-        )
-    if early := int((test.ends < train.ends[-1]).sum()):
-        summary.note(
-            f"Beware: {early:,} test sessions end before training does, which flatters a model."
-        )
-    number = {name: place for place, name in enumerate(log.items)}
-    new_ids = np.array([number.setdefault(name, len(number)) for name in test_log.items])
-    return test_log.sessions.renumbered(new_ids), list(number)
+def check_apart(logs: Mapping[str, ClickLog], summary: Summary) -> None:
+    """The logs are given in order, by the names of their parts."""
+    for (first, log), (second, later) in combinations(logs.items(), 2):
+        past, sessions = log.sessions, later.sessions
+        if past.has_times != sessions.has_times:
+            raise UserError(
+                f"Only one of the {first} and {second} logs has times. Give both their times, or "
+                "add `time_column='none'`."
+            )
+        overlap = int(np.searchsorted(past.ends, sessions.starts.min())) if past.has_times else 0
+        shared = set(_identities(later, 0)).intersection(_identities(log, overlap))
+        # Without times, two logs that each number their sessions may agree on a few by chance.
+        if len(shared) > (0 if past.has_times else 0.2 * len(sessions)):
+            raise UserError(
+                f"{len(shared):,} sessions, such as '{min(shared)[0]}', are in both logs, so "
+                f"{second} would be seen in {first}. Remove them from one, or use `test_days`."
+            )
+        if early := int((sessions.ends < past.ends[-1]).sum()):
+            summary.note(
+                f"Beware: {early:,} {second} sessions end before {first} does, which flatters a "
+                "model."
+            )
+
+
+def in_common_numbers(logs: Iterable[ClickLog]) -> tuple[list[Sessions], list[str]]:
+    """Each log's sessions, and the item names by which they are all read."""
+    number, parts = dict[str, int](), []
+    for log in logs:
+        new_ids = np.array([number.setdefault(name, len(number)) for name in log.items])
+        parts.append(log.sessions.renumbered(new_ids))
+    return parts, list(number)
 
 
 def _identities(log: ClickLog, first: int) -> Iterator[tuple[str, object]]:
@@ -84,13 +93,23 @@ def _identities(log: ClickLog, first: int) -> Iterator[tuple[str, object]]:
 
 
 def leak_free(
-    train: Sessions, test: Sessions, items: list[str], min_clicks: int, summary: Summary
+    train: Sessions,
+    test: Sessions,
+    items: list[str],
+    min_clicks: int,
+    summary: Summary,
+    valid: Sessions | None = None,
 ) -> Split:
     """Nothing about the test period decides what is learned, and no test click is dropped."""
     train = _for_training(train, min_clicks, summary, "training ")
     test = without_outliers(test, summary)
     lone_clicks = test.select(np.flatnonzero(test.clicks.lengths == 1))
-    return _finish(train, _without_lone_clicks(test, summary, "test "), items, summary, lone_clicks)
+    if valid is not None:
+        valid = _without_lone_clicks(without_outliers(valid, summary), summary, "validation ")
+        if not valid:
+            raise UserError("`valid_log` has no session of two clicks or more.")
+    test = _without_lone_clicks(test, summary, "test ")
+    return _finish(train, test, items, summary, lone_clicks, valid and valid.in_order())
 
 
 def without_test(sessions: Sessions, items: list[str], min_clicks: int, summary: Summary) -> Split:
@@ -162,6 +181,7 @@ def _finish(
     items: list[str],
     summary: Summary,
     lone: Sessions | None = None,
+    valid: Sessions | None = None,
 ) -> Split:
     _refuse_no_training(train, "Lower `test_days` or `min_item_clicks`", summary)
     if len(test) == 0:
@@ -170,7 +190,7 @@ def _finish(
             "column, or give a `test_log`."
         )
         raise UserError("\n".join([cause, *summary.lines]))
-    split = Split.numbered(train.in_order(), test.in_order(), items, lone)
+    split = Split.numbered(train.in_order(), test.in_order(), items, lone, valid)
     _note_training(split, summary)
     unknown = (split.test.items[split.test.is_target] > split.train.items.max()).sum()
     summary.note(
@@ -194,4 +214,6 @@ def _note_training(split: Split, summary: Summary) -> None:
     summary.note(
         f"Training: {len(train):,} sessions, {train.prefix_count:,} prefixes, "
         f"{train.items.max():,} items."
+        + bool(split.valid_sessions)
+        * f" The last {split.valid_sessions:,} sessions are validation."
     )

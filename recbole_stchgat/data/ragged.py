@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from recbole_stchgat.data.compiled import compiled
@@ -140,6 +141,12 @@ class Ragged:
             self.values, self.offsets, self.values.max(initial=0) + 1
         )
         return Ragged(values, offsets), slots
+
+    def fingerprints(self) -> Ints:
+        """A hash of each list."""
+        places = np.arange(len(self.values)) - self.offsets[self.owners]
+        hashes = pd.util.hash_array(self.values + (places << 32)).view(np.int64)
+        return np.diff(np.append(0, hashes.cumsum())[self.offsets])
 
     def places(self, bound: int) -> "Ragged":
         """For each value below `bound`, the flat indices at which it stands, in rising order."""

@@ -27,9 +27,12 @@ class Slices:
 
 
 def slice_training(
-    train: Sessions, valid_share: float, ranker_share: float, refit: bool = False
+    train: Sessions, valid_share: float, ranker_share: float, refit: bool = False, given: int = 0
 ) -> Slices:
-    """Shares are of the prefixes, rounded up to whole sessions."""
+    """Shares are of the prefixes, rounded up to whole sessions.
+
+    If the last sessions were `given` as validation, `valid_share` does not apply.
+    """
     if len(train) < 2:
         raise UserError("Training needs two sessions or more, one of them for validation.")
     prefixes_before = train.offsets - np.arange(len(train) + 1)
@@ -40,7 +43,7 @@ def slice_training(
         first = np.searchsorted(prefixes_before, prefixes_before[stop] - wanted, side="right") - 1
         return max(1, int(first))
 
-    valid = start(len(train), valid_share, *_USUAL_GROWTH)
+    valid = len(train) - given if given else start(len(train), valid_share, *_USUAL_GROWTH)
     growth = _GROWTH_BEFORE_REFIT if refit else _USUAL_GROWTH
     ranker = start(valid, ranker_share, *growth) if ranker_share else valid
     return Slices(

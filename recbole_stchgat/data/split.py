@@ -32,12 +32,19 @@ class Split:
     lone_clicks: Sessions | None = None  # the test period's sessions of one click
     catalogue: pa.Table | None = None  # as `read_catalogue` gives it
     descriptions: pa.Table | None = None  # as in `ClickLog`
+    valid_sessions: int = 0  # if the user gave a validation set, it is the last so many of `train`
 
     @classmethod
     def numbered(
-        cls, train: Sessions, test: Sessions, names: Sequence[str], lone: Sessions | None = None
+        cls,
+        train: Sessions,
+        test: Sessions,
+        names: Sequence[str],
+        lone: Sessions | None = None,
+        valid: Sessions | None = None,
     ) -> Self:
         """Number the items afresh. Item `i` of the given sessions is called `names[i]`."""
+        train = train.followed_by(valid) if valid else train
         items = np.concatenate([part.items for part in (train, test, lone) if part is not None])
         first_click = np.full(len(names), len(items))
         np.minimum.at(first_click, items, np.arange(len(items)))
@@ -46,13 +53,14 @@ class Split:
         new_ids[used] = np.arange(1, len(used) + 1)
         tokens = [PADDING, *(names[old] for old in used.tolist())]
         lone = lone.renumbered(new_ids) if lone else None
-        return cls(train.renumbered(new_ids), test.renumbered(new_ids), tokens, lone_clicks=lone)
+        train, test = train.renumbered(new_ids), test.renumbered(new_ids)
+        return cls(train, test, tokens, lone_clicks=lone, valid_sessions=len(valid or ()))
 
     @cached_property
     def fingerprint(self) -> str:
         """Changes with any click, id or attribute, and with the cut between training and test."""
         parts = self.train.fingerprint(), self.test_events.fingerprint(), self.tokens
-        digest = hashlib.sha256(ascii(parts).encode())
+        digest = hashlib.sha256(ascii((parts, self.valid_sessions)).encode())
         if self.catalogue is not None:
             digest.update(table_bytes(self.catalogue))
         return digest.hexdigest()

@@ -16,6 +16,8 @@ from recbole_stchgat.data.sessions import Sessions
 MARK = "@"
 EVENT, VISITOR, CONTEXT = "@event", "@visitor", "@context "
 DESCRIPTION = "@description"  # the key of the item's attributes, as the click's row gave them
+# 1 where a data set of given rows has no row for the click. It is no input, and so has no mark.
+NO_ROW = "#no row"
 
 EVENT_TYPES = {
     "view": "view views viewitem viewed productview productviewed pageview pv click clicks detail",
@@ -59,7 +61,13 @@ def is_of_type(events: Ints, types: Iterable[str]) -> Mask:
     return np.isin(events, [tag_value(EVENT, name) for name in types])
 
 
-def wanted_targets(sessions: Sessions, types: list[str] | None) -> Mask:
-    """For each prefix, whether its target is of one of the event types. None is for all."""
-    events = tag_column(sessions, EVENT)[sessions.is_target]
-    return np.ones(len(events), bool) if types is None else is_of_type(events, types)
+def wanted_targets(sessions: Sessions, types: list[str] | None = None) -> Mask:
+    """For each prefix, whether it is a row of the data set, with a target of one of the `types`."""
+    is_wanted = tag_column(sessions, NO_ROW) == 0
+    if types is not None:
+        is_wanted &= is_of_type(tag_column(sessions, EVENT), types)
+    return is_wanted[sessions.is_target]
+
+
+def row_count(sessions: Sessions) -> int:
+    return int(wanted_targets(sessions).sum())

@@ -16,6 +16,7 @@ from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.data.tags import EVENT, tag_column, wanted_targets
 from recbole_stchgat.errors import UserError
+from recbole_stchgat.evaluation.diversity import diversity
 from recbole_stchgat.evaluation.metrics import RankEvaluator
 from recbole_stchgat.evaluation.processes import ProcessGroup
 from recbole_stchgat.evaluation.ranks import Ranks, live
@@ -46,12 +47,13 @@ class Evaluator:
     is_live: bool = False  # whether to replay live too
     filters: Filters = field(default_factory=Filters)
     group: ProcessGroup = field(default_factory=ProcessGroup)
+    target_counts: Ints | None = None  # each item's in training, for the metrics of lists
 
     @cached_property
     def wanted(self) -> Ints:
         """The prefixes whose target is of a type that is to be predicted."""
         if self.events is None:
-            return np.arange(len(self.rows))
+            return np.flatnonzero(wanted_targets(self.rows.sessions))
         types = self.scorer.settings.evaluation.target_events
         if not (is_wanted := wanted_targets(self.events, types)).any():
             raise UserError(
@@ -73,7 +75,8 @@ class Evaluator:
     def ranks(self, methods: Mapping[str, Method], label: str, most: int | None = None) -> Ranks:
         """Each prefix is scored by one process. `most` scores only so many, evenly spread."""
         scorer, sessions, group = self.scorer, self.rows.sessions, self.group
-        depth, known = max(scorer.settings.evaluation.topk), self.rows.item_num
+        evaluation = scorer.settings.evaluation
+        depth, known = max(evaluation.topk), self.rows.item_num
         stops = np.flatnonzero(sessions.is_target)
         starts, replays = sessions.offsets[sessions.clicks.owners[stops]], self._replays()
         chosen = self.wanted[:: -(-len(self.wanted) // (most or len(self.wanted)))]
@@ -81,6 +84,8 @@ class Evaluator:
         # Made beforehand: small arrays that outlive a batch would split the gaps that it left.
         ranks = np.zeros((len(methods), len(replays), len(chosen)), np.int64)
         listed = np.zeros((len(methods), len(replays), known + 1), bool)
+        kept = depth if self.target_counts is not None and evaluation.list_metrics else 0
+        lists = np.zeros((*ranks.shape, kept), np.int64)
 
         is_shown = scorer.settings.hardware.show_progress and group.is_main
         spans = scorer.spans(len(chosen), len(self.snapshot.attributes) if self.snapshot else 0)[
@@ -96,13 +101,26 @@ class Evaluator:
                     ranks[number, mode, span] = best.ranks(sessions.items[stops[rows]], depth + 1)
                     is_listed = best.scores[:, :depth] > -np.inf
                     listed[number, mode, best.items[:, :depth][is_listed].clip(max=known)] = True
+                    items = (best.items[:, :depth] * is_listed)[:, :kept]
+                    lists[number, mode, span, : items.shape[1]] = items
         table: Ints = np.sum(group.gather(ranks), 0).reshape(len(names), -1)
         coverage = np.any(group.gather(listed), 0)[..., 1:known].mean(-1).ravel().tolist()
         return Ranks(
             dict(zip(names, table, strict=True)),
             dict(zip(names, coverage, strict=True)),
             RankEvaluator(self.rows.config).metric_by_rank(table),
+            self._diversity(names, lists),
         )
+
+    def _diversity(self, names: list[str], lists: Ints) -> dict[str, dict[str, float]]:
+        if self.target_counts is None or not lists.size:
+            return {}
+        lists = np.sum(self.group.gather(lists), 0).reshape(len(names), *lists.shape[2:])
+        settings = self.scorer.settings.evaluation
+        return {
+            n: diversity(own, self.target_counts, settings)
+            for n, own in zip(names, lists, strict=True)
+        }
 
     def _replays(self) -> list[FrozenReplay | None]:
         kinds = [FrozenReplay, LiveReplay][: 1 + self.is_live]

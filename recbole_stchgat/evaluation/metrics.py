@@ -1,6 +1,7 @@
 """RecBole's metrics, as tables over the ranks."""
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,6 +13,10 @@ from recbole_stchgat.data.ragged import Floats, Ints
 
 class RankEvaluator(Evaluator):
     """RecBole's metrics, fed with ranks. Its own collector would break ties by item number."""
+
+    def __init__(self, config: Any) -> None:
+        super().__init__(config)
+        self.metrics = config.settings.evaluation.rank_metrics
 
     def metric_by_rank(self, ranks: Ints) -> dict[str, Floats]:
         """For each metric, what a row earns at each rank that is among `ranks`."""

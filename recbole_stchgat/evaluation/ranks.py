@@ -1,7 +1,7 @@
 """Where each prefix's target was ranked: the raw material of every figure, kept with a run."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,15 +24,15 @@ class Ranks:
     ranks: dict[str, Ints]  # per method: from 1, and one more than the longest list for a miss
     coverage: dict[str, float]  # per method, the share of known items that were in some list
     metric_by_rank: dict[str, Floats]  # per metric, its value for a prefix at each rank
+    diversity: dict[str, Metrics] = field(default_factory=dict)  # per method, of its lists
 
     def per_prefix(self, method: str, metric: str) -> Floats:
         return self.metric_by_rank[metric][self.ranks[method]]
 
     def means(self, method: str, digits: int = 6) -> Metrics:
-        return {
-            metric: round(float(self.per_prefix(method, metric).mean()), digits)
-            for metric in self.metric_by_rank
-        }
+        means = {name: float(self.per_prefix(method, name).mean()) for name in self.metric_by_rank}
+        figures = means | self.diversity.get(method, {})
+        return {name: round(value, digits) for name, value in figures.items()}
 
     def both_ways(self, method: str, metric: str) -> Floats:
         """Per prefix, the mean of the frozen value and, if there is one, the live value."""
@@ -57,7 +57,9 @@ class Ranks:
             return None
 
         def figures(rows: Mask) -> dict[str, Any]:
-            part = replace(self, ranks={name: ranks[rows] for name, ranks in self.ranks.items()})
+            part = replace(
+                self, ranks={name: ranks[rows] for name, ranks in self.ranks.items()}, diversity={}
+            )
             both = part.figures("", digits)
             return {"prefixes": int(rows.sum()), "frozen": both[""], "live": both["_live"]}
 
@@ -69,7 +71,8 @@ class Ranks:
         names = {new: old for new, old in names.items() if old in self.ranks}
         ranks = {new: self.ranks[old] for new, old in names.items()}
         coverage = {new: self.coverage[old] for new, old in names.items()}
-        return Ranks(ranks, coverage, self.metric_by_rank)
+        diversity = {new: self.diversity.get(old, {}) for new, old in names.items()}
+        return Ranks(ranks, coverage, self.metric_by_rank, diversity)
 
 
 NO_FIGURES = Ranks({}, {}, {})

@@ -23,31 +23,37 @@ _EXTRAS = (*_SWITCHES, *PRESETS)
 
 @dataclass(frozen=True)
 class _Variant:
-    """`MODEL`, or `MODEL+EXTRA+...`."""
+    """`MODEL` or `MODEL+EXTRA+...`, perhaps after `NAME=`."""
 
     model: ModelSpec
     extras: list[str]
+    name: str = ""
 
     @classmethod
     def parse(cls, given: str | type) -> Self:
         if not isinstance(given, str):
             return cls(find_model(given), [])
-        model, *extras = (part.strip() for part in given.split("+"))
+        name, _, rest = given.rpartition("=")
+        model, *extras = (part.strip() for part in rest.split("+"))
         for extra in extras:
             if extra.lower() not in _EXTRAS:
                 raise UserError(
                     f"'+{extra}' in {given} is not understood. Choose from +{', +'.join(_EXTRAS)}."
                 )
-        return cls(find_model(model), [extra.lower() for extra in extras])
+        return cls(find_model(model), [extra.lower() for extra in extras], name.strip())
 
     @property
     def label(self) -> str:
-        return "+".join([self.model.short_name, *self.extras])
+        return self.name or "+".join([self.model.short_name, *self.extras])
+
+    def is_named(self, scope: str) -> bool:
+        return bool(self.name) and _plain(scope) == _plain(self.name)
 
     def is_within(self, scope: str) -> bool:
-        """`STAMP` covers `STAMP+recipe`, but not the other way round."""
+        """`STAMP` covers `STAMP+recipe` and `small=STAMP`, but not the other way round."""
         model, *extras = _plain(scope).split("+")
-        return model == _plain(self.model.short_name) and set(extras) <= set(self.extras)
+        is_kind = model == _plain(self.model.short_name) and set(extras) <= set(self.extras)
+        return is_kind or self.is_named(scope)
 
 
 def comparison(experiment: Experiment, models: Models, seeds: int) -> list[Entry]:
@@ -68,6 +74,7 @@ def comparison(experiment: Experiment, models: Models, seeds: int) -> list[Entry
     entries, unused = [], common.keys() - {"recipe"}
     for variant, preset in zip(variants, presets, strict=True):
         own = {key: value for scope, key, value in scopes if variant.is_within(scope)}
+        own |= {key: value for scope, key, value in scopes if variant.is_named(scope)}
         own |= {extra: True for extra in variant.extras if extra in _SWITCHES}
         count = check_count("seeds", parse_text(str(own.pop("seeds", seeds))))
         shared = _applicable(variant.model, common, own)
@@ -91,6 +98,17 @@ def scoped(file: Mapping[str, Any], overridden: Collection[str]) -> dict[str, An
         for key, value in file.items()
         if key != "model" and key not in overridden
     }
+
+
+def dataset_names(given: str | Sequence[str]) -> list[str]:
+    """
+    >>> dataset_names("a, b,a"), dataset_names(["a,b"])
+    (['a', 'b'], ['a,b'])
+    """
+    names = [name.strip() for name in given.split(",")] if isinstance(given, str) else given
+    if not isinstance(names, list | tuple) or not names:
+        raise UserError("`dataset` is the name of a data set, or a list of names.")
+    return list(dict.fromkeys(names))
 
 
 def _listed(models: Models) -> Iterator[str | type]:
@@ -131,11 +149,14 @@ def _applicable(
 def _check_distinct(entries: Sequence[Entry], variants: Sequence[_Variant]) -> None:
     for (one, first), (other, second) in combinations(zip(entries, variants, strict=True), 2):
         if first.label == second.label:
-            raise UserError(f"{first.label} is named twice in `models`. Give each model once.")
+            raise UserError(
+                f"{first.label} is named twice in `models`. Give each model once, "
+                "or name a variant as NAME=MODEL."
+            )
         if one.spec == other.spec:
             raise UserError(
                 f"{first.label} and {second.label} come to the same settings. Leave one out, or "
-                "give a setting to one alone, with a key such as MODEL+recipe.KEY."
+                "give a setting to one alone, with a key such as MODEL+recipe.KEY or NAME.KEY."
             )
 
 

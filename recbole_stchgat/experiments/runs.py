@@ -75,10 +75,17 @@ class Runs:
 def open_runs(
     output: Path, products: Iterable[str], split: Split, quiet: bool = False
 ) -> Iterator[Runs]:
+    with owned_folder(output, products):
+        yield Runs(output / RUNS, split, Workers(quiet))
+
+
+@contextmanager
+def owned_folder(output: Path, products: Iterable[str]) -> Iterator[None]:
     """Lock an experiment's folder. `products` are the names that it will write there."""
     refuse_unwritable(output, "output")
     with locked(output, "output"):
+        is_ours = (output / RUNS).is_dir() or any(output.glob(f"*/{RUNS}/*/{RANKS}"))
         for name in products:
-            if (output / name).exists() and not (output / RUNS).is_dir():
+            if (output / name).exists() and not is_ours:
                 raise UserError(f"{output} holds a '{name}' of its own. Choose another `output`.")
-        yield Runs(output / RUNS, split, Workers(quiet))
+        yield

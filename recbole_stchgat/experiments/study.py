@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from recbole_stchgat.data.split import Split
 from recbole_stchgat.errors import UserError, check_count
 from recbole_stchgat.experiments.entries import Entry
 from recbole_stchgat.experiments.outcomes import Report
 from recbole_stchgat.experiments.progress import Progress
-from recbole_stchgat.experiments.report.files import products, write_report
+from recbole_stchgat.experiments.report.files import products, write_report, write_summary
 from recbole_stchgat.experiments.report.results import Results
-from recbole_stchgat.experiments.runs import Failed, Finished, Runs, open_runs
+from recbole_stchgat.experiments.runs import Failed, Finished, Runs, open_runs, owned_folder
 from recbole_stchgat.storage.datasets import load_split
 from recbole_stchgat.training.spec import RunSpec
 
@@ -22,10 +23,34 @@ def run_study(
     name: str, entries: Sequence[Entry], output: Path, jobs: int, finished_only: bool
 ) -> Report:
     """Run what has not been run, and report on all that succeeded. `name` is the files' stem."""
-    first = entries[0].spec
-    split = load_split(first.dataset, first.settings.data)
+    return _study(name, entries, _split(entries), output, jobs, finished_only)[1]
+
+
+def run_studies(
+    name: str, studies: Sequence[Sequence[Entry]], output: Path, jobs: int, finished_only: bool
+) -> Report:
+    """One study for each data set, in a folder of its name, and a summary over them all."""
+    if len(studies) == 1:
+        return run_study(name, studies[0], output, jobs, finished_only)
+    splits = list(map(_split, studies))  # so that a bad one is refused before any work
+    with owned_folder(output, products(name)):
+        results = [
+            _study(name, entries, split, output / entries[0].spec.dataset, jobs, finished_only)[0]
+            for entries, split in zip(studies, splits, strict=True)
+        ]
+        return write_summary(name, results, output)
+
+
+def _split(entries: Sequence[Entry]) -> Split:
+    return load_split(entries[0].spec.dataset, entries[0].spec.settings.data)
+
+
+def _study(
+    name: str, entries: Sequence[Entry], split: Split, output: Path, jobs: int, finished_only: bool
+) -> tuple[Results, Report]:
     with open_runs(output, products(name), split, quiet=check_count("jobs", jobs) > 1) as runs:
-        return write_report(name, _results(name, runs, entries, jobs, finished_only), output)
+        results = _results(name, runs, entries, jobs, finished_only)
+        return results, write_report(name, results, output)
 
 
 def _results(

@@ -10,9 +10,9 @@ from recbole.data.interaction import Interaction
 from recbole.utils import InputType
 from torch import Tensor, nn
 
-from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.prefixes import Batch
 from recbole_stchgat.data.ragged import Ints, Ragged
+from recbole_stchgat.data.stock import as_sessions
 from recbole_stchgat.models.contract import SessionModel
 from recbole_stchgat.models.layers.eras import Eras
 from recbole_stchgat.models.layers.items import ItemTable
@@ -58,7 +58,8 @@ class NextClickModel(SessionModel):
     reads_table_once = False  # if so, its gradient has no row twice
     gamma: float | None = None  # of the adaptive weight; None for plain cross-entropy
 
-    def __init__(self, config: Any, dataset: SessionDataset, recipe: Recipe) -> None:
+    def __init__(self, config: Any, dataset: Any, recipe: Recipe) -> None:
+        dataset = as_sessions(config, dataset)
         super().__init__(config, dataset)
         self.dataset, self.recipe, size = dataset, recipe, recipe.embedding_size
         self.items = ItemTable(self.n_items, size, unit_length=recipe.cosine_scale is not None)

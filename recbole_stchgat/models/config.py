@@ -2,6 +2,7 @@
 
 from typing import Any, cast
 
+from recbole_stchgat.models.base import NextClickModel
 from recbole_stchgat.models.hardware import choose_device
 from recbole_stchgat.models.registry import MODEL_NAMES, find_model
 from recbole_stchgat.models.spec import ModelSpec
@@ -14,7 +15,7 @@ from recbole_stchgat.settings.settings import Settings
 class Config(CompatibleConfig):
     """Takes the place of RecBole's `Config` in a script, and otherwise behaves as it does.
 
-    It works on NumPy 2, finds this package's models by name, and knows STC-HGAT's defaults.
+    It works on NumPy 2, finds this package's models by name, and knows their defaults.
 
     Example::
 
@@ -28,10 +29,14 @@ class Config(CompatibleConfig):
 
     def _load_internal_config_dict(self, model: str, model_class: Any, dataset: str) -> None:
         super()._load_internal_config_dict(model, model_class, dataset)
-        if model in MODEL_NAMES and find_model(model).recipe is RecipeUse.ALWAYS:
+        if model in MODEL_NAMES and issubclass(model_class, NextClickModel):
             # RecBole's own Trainer would switch to bfloat16 whether or not the hardware has it.
             plain = {"train_neg_sample_args": None, "enable_amp": False}
-            self.internal_config_dict |= read_properties("recipe", model) | plain
+            has_recipe = find_model(model).recipe is RecipeUse.ALWAYS
+            defaults = read_properties(*["recipe"] * has_recipe, model)
+            self.internal_config_dict |= (
+                {"embedding_size": read_properties("run")["embedding_size"]} | defaults | plain
+            )
 
 
 class RunConfig(SettingsConfig):

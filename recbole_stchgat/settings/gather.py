@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from os import PathLike, fspath
 from typing import Any
 
-from recbole_stchgat.errors import UserError, did_you_mean
+from recbole_stchgat.errors import Problems, UserError, did_you_mean
 from recbole_stchgat.settings.files import FORMAT_KEY, Files, read_files
 from recbole_stchgat.settings.models import ModelOptions, RecipeSettings, RecipeUse, short_name
 from recbole_stchgat.settings.properties import PRESETS, read_properties, recbole_defaults
@@ -15,7 +15,7 @@ from recbole_stchgat.settings.text import parse_text
 # schema has would be silently ignored, so it is refused.
 _HARMLESS = (
     "load_col unload_col unused_col field_separator seq_separator RATING_FIELD LABEL_FIELD "
-    "POSITION_FIELD worker state train_neg_sample_args"
+    "POSITION_FIELD worker state train_neg_sample_args alias_of_item_id"
 ).split()
 
 
@@ -35,15 +35,19 @@ def gather_settings(
     defaults = defaults_given(model, given)
     values = defaults | (_of_older_runs(model, defaults) if stored_format else {})
     stock = recbole_defaults("overall", "dataset/sample")
+    problems, idle = Problems(), []
     for name, value in given.items():
         key = own_name(str(name), defaults)
-        if key in defaults or (key not in stock and _is_users_own(model, key, value, defaults)):
-            values[key] = _as_typed(value, "" if key == "catalogue" else defaults.get(key))
-        elif key not in _HARMLESS and value != stock[key]:
-            raise UserError(
-                f"RecBole's setting '{key}' has no effect here: a run has its own split, ranking "
-                "and output folder. Remove it; docs/training.md lists what can be set."
-            )
+        with problems.noted():
+            if key in defaults or (key not in stock and _is_users_own(model, key, value, defaults)):
+                values[key] = _as_typed(value, "" if key == "catalogue" else defaults.get(key))
+            elif key not in _HARMLESS and value != stock[key]:
+                idle.append(f"'{key}'")
+    if idle:
+        problems.append(
+            f"RecBole's {', '.join(idle)} would have no effect here: a run has its own split, "
+            "ranking and output folder. Leave that out; docs/training.md lists what can be set."
+        )
 
     # Only the default batch shrinks on small data. Format 1 lists the default as if it were given.
     is_default = stored_format == 1 and values["train_batch_size"] == defaults["train_batch_size"]
@@ -51,7 +55,10 @@ def gather_settings(
         values["min_steps_per_epoch"] = 1
     if "epochs" in given:
         values["max_fit_prefixes"] = None
-    return Settings(model, values)
+    with problems.noted():
+        settings = Settings(model, values)
+    problems.raise_all()
+    return settings
 
 
 def defaults_given(model: ModelOptions, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,13 +15,16 @@ from recbole_stchgat.settings.schema import (
     Weight,
 )
 
-_METRICS = ("hit", "mrr", "ndcg", "recall", "precision", "map")
+_RANK_METRICS = ("hit", "mrr", "ndcg", "recall", "precision", "map")
+_LIST_METRICS = ("itemcoverage", "giniindex", "tailpercentage", "averagepopularity")
+_METRICS = _RANK_METRICS + _LIST_METRICS
 Share = Annotated[float, Field(gt=0, le=0.4)]
 Names = Annotated[
     list[str],
     BeforeValidator(lambda v: v.split(",") if isinstance(v, str) else v),
     Field(min_length=1),
 ]
+Parts = Annotated[Names, Field(min_length=2, max_length=3)]
 
 
 class DataSettings(Schema):
@@ -33,6 +36,7 @@ class DataSettings(Schema):
     min_item_clicks: Annotated[Count, Mark.SHARED]
     catalogue: Annotated[str | None, Mark.SHARED] = None
     ids_only: Annotated[bool, Mark.SHARED] = False
+    benchmark_filename: Annotated[Parts | None, Mark.SHARED] = None
     USER_ID_FIELD: Annotated[str, Mark.SHARED]
     ITEM_ID_FIELD: Annotated[str, Mark.SHARED]
     TIME_FIELD: Annotated[str, Mark.SHARED]
@@ -67,6 +71,7 @@ class HardwareSettings(Schema):
     gpu_id: Annotated[str, Mark.INCIDENTAL]
     threads: Annotated[Annotated[int, Field(ge=1, le=1024)] | None, Mark.INCIDENTAL]
     show_progress: Annotated[bool, Mark.INCIDENTAL]
+    tensorboard: Annotated[bool, Mark.INCIDENTAL] = False
 
     @field_validator("gpu_id", mode="before")
     @classmethod
@@ -132,14 +137,24 @@ class EvaluationSettings(Schema):
     valid_metric: Annotated[str, AfterValidator(str.lower)]
     eval_batch_size: Annotated[Count, Mark.INCIDENTAL]
     metric_decimal_place: Count
+    tail_ratio: Annotated[Positive, Mark.SHARED] = 0.1
+
+    @property
+    def rank_metrics(self) -> list[str]:
+        """Those that are a mean over the prefixes."""
+        return [name.lower() for name in self.metrics if name.lower() in _RANK_METRICS]
+
+    @property
+    def list_metrics(self) -> list[str]:
+        return [name.lower() for name in self.metrics if name.lower() in _LIST_METRICS]
 
     @model_validator(mode="after")
     def _valid_metric_is_measured(self) -> Self:
-        measured = [f"{metric}@{k}".lower() for metric in self.metrics for k in self.topk]
+        measured = [f"{metric}@{k}" for metric in self.rank_metrics for k in self.topk]
         if self.valid_metric not in measured:
             raise ValueError(
-                f"valid_metric is {self.valid_metric}, which metrics and topk do not measure. "
-                f"Set it to one of {', '.join(measured)}."
+                f"valid_metric is {self.valid_metric}, which metrics and topk do not measure "
+                f"for each prefix. Set it to one of {', '.join(measured) or 'the accuracies'}."
             )
         return self
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
+from recbole_stchgat.errors import Problems
 from recbole_stchgat.settings.models import ModelOptions, RecipeSettings, RecipeSwitch, RecipeUse
 from recbole_stchgat.settings.properties import read_properties, recbole_defaults
 from recbole_stchgat.settings.run import (
@@ -37,7 +38,11 @@ class Settings:
     def __init__(self, model: ModelOptions, values: Mapping[str, Any]) -> None:
         self.model, self.values = model, dict(values)
         self.schemas = schemas_of(model, has_recipe(model, values))
-        parts: dict[Any, Any] = {schema: schema.read(values) for schema in self.schemas}
+        parts, problems = dict[Any, Any](), Problems()
+        for schema in self.schemas:
+            with problems.noted():
+                parts[schema] = schema.read(values)
+        problems.raise_all()
         self.data: DataSettings = parts[DataSettings]
         self.hardware: HardwareSettings = parts[HardwareSettings]
         self.protocol: ProtocolSettings = parts[ProtocolSettings]

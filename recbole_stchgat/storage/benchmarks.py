@@ -1,21 +1,23 @@
 """The standard splits of the benchmarks, from a local folder or their public source."""
 
 import hashlib
-import io
 import os
-import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http.client import HTTPException
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 from urllib.request import urlopen
 
+import numpy as np
 from tqdm import tqdm
 
+from recbole_stchgat.data.given_rows import sessions_of_rows
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.data.split import Split
+from recbole_stchgat.data.tags import NO_ROW
 from recbole_stchgat.errors import UserError
 from recbole_stchgat.storage.files import write_bytes
+from recbole_stchgat.storage.row_files import joined_rows, unpickled
 
 TRAIN_FILE, TEST_FILE = "all_train_seq.txt", "test.txt"
 _MAX_BYTES = 64 << 20
@@ -25,6 +27,7 @@ _MAX_BYTES = 64 << 20
 class Benchmark:
     address: str
     sha256: dict[str, str]
+    has_one_click_prefixes: bool = True
 
 
 BENCHMARKS = {
@@ -52,26 +55,35 @@ BENCHMARKS = {
             TEST_FILE: "7813a743324943488c37efa35b511ec649dfcd7697f28f33dcb3d18420d3da5d",
         },
     ),
+    "retailrocket": Benchmark(
+        "https://raw.githubusercontent.com/RecoHut-Datasets/retail_rocket/"
+        "881d639e3af124dff47b4570c0ca1ce1c859b89c",
+        {
+            TRAIN_FILE: "dcb31faa5037c527b516b4d8e3aa6d81b81549e45f4ead3b02ca99c6ecd67181",
+            TEST_FILE: "212345e160a899fb64451aa1288407fdf65816e8c128905bd98784bce1256c85",
+        },
+        has_one_click_prefixes=False,
+    ),
+    "nowplaying": Benchmark(
+        "https://raw.githubusercontent.com/CCIIPLab/GCE-GNN/"
+        "212575302e42d64b8cf0b9ffe1b71b0db398d5be/datasets/Nowplaying",
+        {
+            TRAIN_FILE: "963019b0853b49273f81ba591b30be600194f74f71f11e8fc4cf549591416052",
+            TEST_FILE: "2c51533a05683877c7e696506a410f13216d93886466fd83c3153166829bfcb9",
+        },
+    ),
 }
-
-
-class _ListsOnly(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> NoReturn:
-        raise UserError(f"A benchmark file asks for {module}.{name}; it may hold lists only.")
 
 
 def load_benchmark(name: str, folder: Path) -> Split:
     """Read a benchmark from `$STCHGAT_DATA/name`, or else from `folder`, downloading to it."""
     train = Sessions.from_lists(_read(name, TRAIN_FILE, folder))
-    prefixes, labels = _read(name, TEST_FILE, folder)
-    # A test session's prefixes are consecutive and longest first, so each run ends at length 1.
-    test = Sessions.from_lists(
-        [
-            [*prefix, labels[row]]
-            for row, prefix in enumerate(prefixes)
-            if row == 0 or len(prefixes[row - 1]) == 1
-        ]
-    )
+    if not BENCHMARKS[name].has_one_click_prefixes:
+        no_row = np.zeros_like(train.items)
+        no_row[train.offsets[:-1] + 1] = 1
+        train = replace(train, columns={NO_ROW: no_row})
+    rows = joined_rows(_read(name, TEST_FILE, folder))
+    test, _ = sessions_of_rows(replace(rows, values=rows.values.astype(np.int64)))
     highest = max(train.items.max(), test.items.max())
     return Split.numbered(train, test, [str(item) for item in range(highest + 1)])
 
@@ -94,7 +106,7 @@ def _read(name: str, file: str, folder: Path) -> Any:
         )
     if not stored:
         write_bytes(path, content)
-    return _ListsOnly(io.BytesIO(content)).load()
+    return unpickled(content, path)
 
 
 def _download(address: str, path: Path) -> bytes:

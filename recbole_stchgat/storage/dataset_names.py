@@ -11,7 +11,7 @@ from recbole_stchgat.storage.files import refuse_unwritable
 from recbole_stchgat.storage.locks import locked
 
 DEFAULT_DATASET = MOVIELENS = "ml-100k"
-BUILT_IN = ("diginetica", "yoochoose1_64", "tmall", MOVIELENS)
+BUILT_IN = ("diginetica", "yoochoose1_64", "tmall", "retailrocket", "nowplaying", MOVIELENS)
 PREPARED = "prepared"
 
 
@@ -20,7 +20,18 @@ def atomic_file(folder: Path) -> Path:
 
 
 def holds_dataset(folder: Path) -> bool:
-    return (folder / PREPARED).is_dir() or atomic_file(folder).is_file()
+    return (folder / PREPARED).is_dir() or atomic_file(folder).is_file() or bool(row_files(folder))
+
+
+def row_files(folder: Path, parts: Sequence[str] | None = None) -> list[Path]:
+    """Those of a data set that comes already split, training first. `parts` names RecBole's."""
+    if parts is not None:
+        return [folder / f"{folder.name}.{part}.inter" for part in parts]
+    pickles = [folder / "train.txt", folder / "test.txt"]
+    if all(path.is_file() for path in pickles):
+        return pickles
+    train, valid, test = row_files(folder, ["train", "valid", "test"])
+    return [train, *[valid] * valid.is_file(), test] if train.is_file() else []
 
 
 def check_name(name: str) -> None:
@@ -51,8 +62,8 @@ def new_dataset_folder(
         yield folder
 
 
-def dataset_name(name: str, data_path: Path) -> str:
-    """The proper spelling of the name of a data set that exists."""
+def dataset_name(name: str, data_path: Path, parts: Sequence[str] | None = None) -> str:
+    """The proper spelling of the name of a data set that exists. `parts` is as for `row_files`."""
     if not isinstance(name, str):
         raise UserError("`dataset` is the name of a data set. Make one with prepare, or use fit.")
     if Path(name).is_file():
@@ -60,7 +71,7 @@ def dataset_name(name: str, data_path: Path) -> str:
             f"{name} is a file. Make a data set of it first: stchgat prepare {name} --name NAME"
         )
     check_name(name)
-    if holds_dataset(data_path / name):
+    if holds_dataset(data_path / name) or (parts and (data_path / name).is_dir()):
         return name
     if name.lower() in BUILT_IN:
         return name.lower()

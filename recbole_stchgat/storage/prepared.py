@@ -32,6 +32,7 @@ def save_split(folder: Path, split: Split, summary: list[str]) -> None:
         "items": split.tokens,
         "log_options": dict(split.log_options),
         "has_click_times": split.has_click_times,
+        "valid_sessions": split.valid_sessions,
     }
     with atomic(atomic_file(folder)) as inter, atomic(folder / PREPARED) as prepared:
         _write_atomic_file(inter, split)
@@ -50,7 +51,14 @@ def read_split(folder: Path) -> Split:
     }
     lone = Sessions.from_arrays(arrays, "lone") if "lone.items" in arrays else None
     return Split(
-        train, test, facts["items"], facts["log_options"], facts["has_click_times"], lone, **tables
+        train,
+        test,
+        facts["items"],
+        facts["log_options"],
+        facts["has_click_times"],
+        lone,
+        **tables,
+        valid_sessions=facts.get("valid_sessions", 0),
     )
 
 

@@ -16,6 +16,7 @@ def save_ranks(folder: Path, ranks: Ranks) -> None:
     facts = {
         "methods": list(ranks.ranks),
         "coverage": [ranks.coverage[method] for method in ranks.ranks],
+        "diversity": ranks.diversity,
         "worth": {name: values.tolist() for name, values in ranks.metric_by_rank.items()},
     }
     with atomic(folder) as scratch:
@@ -32,4 +33,5 @@ def read_ranks(folder: Path) -> Ranks:
         {method: arrays["ranks"][row] for method, row in rows.items()},
         {method: facts["coverage"][row] for method, row in rows.items()},
         {name: np.array(values) for name, values in facts["worth"].items()},
+        facts.get("diversity", {}),
     )

@@ -11,6 +11,7 @@ from recbole.utils import InputType
 from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.prefixes import Prefixes
 from recbole_stchgat.data.ragged import Ints, Mask, Ragged
+from recbole_stchgat.data.tags import wanted_targets
 from recbole_stchgat.evaluation.processes import ProcessGroup
 from recbole_stchgat.settings.settings import Settings
 
@@ -37,7 +38,7 @@ class Batches:
         self.settings: Settings = dataset.config.settings
         self.size = self.settings.training.train_batch_size
         is_chosen = np.ones(len(dataset.sessions), bool) if is_chosen is None else is_chosen
-        self.is_used = is_chosen[dataset.prefixes.session]
+        self.is_used = is_chosen[dataset.prefixes.session] & wanted_targets(dataset.sessions)
 
     def __len__(self) -> int:
         return -(-int(self.is_used.sum()) // self.size)

@@ -10,6 +10,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+import numpy as np
 from recbole.utils import init_seed
 
 from recbole_stchgat.data.categories import Categories, TopicSettings, fit_categories
@@ -19,7 +20,7 @@ from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.data.slices import slice_training
 from recbole_stchgat.data.split import Split
-from recbole_stchgat.data.tags import without_tags
+from recbole_stchgat.data.tags import row_count, wanted_targets, without_tags
 from recbole_stchgat.evaluation.evaluator import Evaluator
 from recbole_stchgat.evaluation.methods import rank_all
 from recbole_stchgat.evaluation.processes import ProcessGroup
@@ -65,7 +66,8 @@ class Validation:
 class Protocol:
     """Call `validate`, then perhaps `refit`, then `trained`, then perhaps `test`.
 
-    It works in memory. Only with `checkpoints`, a folder, can it be resumed.
+    It works in memory. Only with `checkpoints`, a folder, can it be resumed. With `boards`,
+    another, it writes for TensorBoard.
     """
 
     def __init__(
@@ -75,14 +77,15 @@ class Protocol:
         group: ProcessGroup,
         checkpoints: Path | None = None,
         fit_topics: FitTopics = fit_categories,
+        boards: Path | None = None,
     ) -> None:
         self.config, self.settings, self.split, self.group = config, config.settings, split, group
-        self.checkpoints, self.fit_topics = checkpoints, fit_topics
+        self.checkpoints, self.fit_topics, self.boards = checkpoints, fit_topics, boards
         ranking = self.settings.ranking
         ranker_share = ranking.rerank_share if ranking.rerank else 0
         protocol = self.settings.protocol
         self.slices = slice_training(
-            split.train, protocol.valid_share, ranker_share, protocol.refit
+            split.train, protocol.valid_share, ranker_share, protocol.refit, split.valid_sessions
         )
         self.seconds: dict[str, float] = defaultdict(float)
         self.epoch_seconds: list[float] = []
@@ -153,8 +156,12 @@ class Protocol:
     def _evaluator(
         self, pipeline: Pipeline, rows: SessionDataset, snapshot: Snapshot, events: Sessions
     ) -> Evaluator:
-        is_live = self.split.has_click_times
-        return Evaluator(pipeline.scorer, rows, snapshot, events, is_live, group=self.group)
+        is_live, learned = self.split.has_click_times, self.train.sessions
+        targets = learned.items[learned.is_target][wanted_targets(learned)]
+        counts = np.bincount(targets, minlength=self.train.item_num)
+        return Evaluator(
+            pipeline.scorer, rows, snapshot, events, is_live, group=self.group, target_counts=counts
+        )
 
     def _start(self, sessions: Sessions, past: Sessions, phase: str, label: str) -> Trainer:
         """The network learns from `sessions`, and counts and neighbours come from `past`."""
@@ -171,11 +178,13 @@ class Protocol:
             self.model = build_model(config, self.train)
         logger.info(
             "Learning from %s sessions, %s prefixes and %s items on %s",
-            *(f"{count:,}" for count in (len(sessions), len(self.train), len(tokens) - 1)),
+            *(f"{count:,}" for count in (len(sessions), row_count(sessions), len(tokens) - 1)),
             config["device"],
         )
         checkpoint = self.checkpoints and self.checkpoints / f"{phase}.pt"
-        return Trainer(config, self.model, self.group, checkpoint, label)
+        return Trainer(
+            config, self.model, self.group, checkpoint, label, self.boards and self.boards / phase
+        )
 
     def _categories(
         self, tagged: Sessions, sessions: Sessions, item_count: int, settings: TopicSettings

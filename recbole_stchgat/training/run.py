@@ -10,6 +10,7 @@ from time import perf_counter
 from typing import Any
 
 from recbole_stchgat import __version__
+from recbole_stchgat.data.tags import row_count
 from recbole_stchgat.errors import Interrupted
 from recbole_stchgat.evaluation.processes import join_processes
 from recbole_stchgat.evaluation.ranks import NO_FIGURES
@@ -41,7 +42,8 @@ def execute_run(spec: RunSpec, output: Path | None, overwrite: bool) -> dict[str
         directory = out.prepare_output_dir(output, spec.identity(split.fingerprint), overwrite)
         folder = group.on_main(lambda: stack.enter_context(directory))
         topics = partial(cached_categories, folder=Path(settings.data.data_path) / ".topics")
-        protocol = Protocol(config, split, group, folder / out.UNFINISHED, topics)
+        boards = folder / "tensorboard" if settings.hardware.tensorboard and group.is_main else None
+        protocol = Protocol(config, split, group, folder / out.UNFINISHED, topics, boards)
         protocol.seconds["prepare"] += loading
         try:
             return _follow(protocol, spec, folder, started)
@@ -98,9 +100,9 @@ def _result(
         "best_epoch": validation.epochs,
         "curve": validation.curve,
         "prefixes": {
-            "train": split.train.prefix_count - protocol.slices.valid.prefix_count,
+            "train": row_count(split.train) - row_count(protocol.slices.valid),
             "valid": len(validation.scored.events),
-            "test": len(test.events) if test else split.test.prefix_count,
+            "test": len(test.events) if test else row_count(split.test),
         },
         "items": protocol.train.item_num - 1,
         "parameters": sum(weight.numel() for weight in protocol.model.parameters()),

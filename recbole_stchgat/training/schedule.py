@@ -1,6 +1,7 @@
 """How long a run trains, and the settings whose default follows the size of the data."""
 
 from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.data.tags import row_count
 from recbole_stchgat.settings.run import TrainingSettings
 from recbole_stchgat.settings.settings import Settings
 
@@ -9,7 +10,7 @@ _SMALLEST_BATCH, _FEWEST_EPOCHS = 32, 2
 
 def sized_for(settings: Settings, train: Sessions) -> Settings:
     """The settings that a run on `train` uses, and records."""
-    training, prefixes = settings.training, train.prefix_count
+    training, prefixes = settings.training, row_count(train)
     size, epochs, step = training.train_batch_size, training.epochs, training.eval_step
     if training.min_steps_per_epoch > 1:
         size = min(size, max(_SMALLEST_BATCH, prefixes // training.min_steps_per_epoch))

@@ -38,7 +38,10 @@ class RunSpec:
     def checked(cls, dataset: str, settings: Settings, stage: str) -> Self:
         if stage not in STAGES:
             raise UserError(f"There is no stage '{stage}'. Choose from {', '.join(STAGES)}.")
-        return cls(dataset_name(dataset, Path(settings.data.data_path)), settings, stage)
+        data = settings.data
+        return cls(
+            dataset_name(dataset, Path(data.data_path), data.benchmark_filename), settings, stage
+        )
 
     @property
     def model(self) -> ModelSpec:

@@ -13,6 +13,7 @@ import recbole.trainer
 import torch
 from recbole.evaluator import Collector
 from recbole.utils import WandbLogger, init_seed
+from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from recbole_stchgat.data.dataset import SessionDataset
@@ -60,11 +61,12 @@ class Trainer(recbole.trainer.Trainer):
         group: ProcessGroup,
         checkpoint: Path | None,
         label: str,
+        board: Path | None = None,
     ) -> None:
         # Not `super().__init__`, which makes folders outside the run's own.
         self.config, self.model, self.group = config, model, group
         self.settings, self.training = config.settings, config.settings.training
-        self.checkpoint, self.label = checkpoint, label
+        self.checkpoint, self.label, self.board = checkpoint, label, board
         self.logger = logging.getLogger(__name__)
         self.tensorboard, self.wandblogger = _NoBoard(), WandbLogger(config)
         self.eval_collector = Collector(config)
@@ -103,12 +105,14 @@ class Trainer(recbole.trainer.Trainer):
             self.eval_step = min(self.training.eval_step, self.epochs)
             batches = Batches(train, self.group, self.model.shares_clicks, is_chosen)
             self.fit(batches, valid, verbose=False, saved=not (valid is None or self.is_annealed))
+            self._draw_curve()
             self._save_progress(finished=True)
         if self.best_weights:
             self.model.load_state_dict(self.best_weights)
 
     def _train_epoch(self, train_data: Batches, epoch_idx: int, **_: Any) -> float:
         if epoch_idx > self.start_epoch:
+            self._draw_curve()
             self._save_progress(finished=False)
         if not self.take_step.optimisers:
             self.curve.append({"loss": 0.0, "seconds": 0.0})
@@ -141,6 +145,14 @@ class Trainer(recbole.trainer.Trainer):
             "%s: loss %.*f, %.1f s", label, self.training.loss_decimal_place, loss, seconds
         )
         return loss
+
+    def _draw_curve(self) -> None:
+        """The latest epoch. TensorBoard then hides what an earlier attempt wrote from there on."""
+        if self.board is not None:
+            epoch, latest = len(self.curve), self.curve[-1]
+            with SummaryWriter(self.board, purge_step=epoch) as writer:
+                for name, value in {"loss": latest["loss"], **latest.get("valid", {})}.items():
+                    writer.add_scalar(name, value, epoch)
 
     def _check_nan(self, loss: torch.Tensor) -> None:
         if not all(self.group.gather(bool(loss.isfinite()))):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from recbole_stchgat.data.logs.grouping import LONG_PAUSE
-from recbole_stchgat.data.ragged import Ints, Mask, Ragged
+from recbole_stchgat.data.ragged import Mask, Ragged
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.ranking.index import Snapshot
 from recbole_stchgat.storage.models import TrainedModel
@@ -46,8 +46,8 @@ def observed_apart_from(sessions: Sessions, snapshot: Snapshot) -> Sessions:
 
 def _matched(sessions: Ragged, others: Ragged) -> Mask:
     """Which of `sessions` have a twin of their own among the `others`."""
-    own = pd.Series(_fingerprints(sessions))
-    twins = own.map(pd.Series(_fingerprints(others)).value_counts()).fillna(0)
+    own = pd.Series(sessions.fingerprints())
+    twins = own.map(pd.Series(others.fingerprints()).value_counts()).fillna(0)
     return (own.groupby(own).cumcount() < twins).to_numpy()
 
 
@@ -56,7 +56,7 @@ def _repeats(sessions: Sessions, learned: Ragged) -> Mask:
     (long,) = np.nonzero(sessions.clicks.lengths > 1)
     if not len(long):
         return np.zeros(len(sessions), bool)
-    own, held = _fingerprints(sessions.clicks.select(long)), _fingerprints(learned)
+    own, held = sessions.clicks.select(long).fingerprints(), learned.fingerprints()
     is_pair = np.isin(3 * own[:-1] + own[1:], 3 * held[:-1] + held[1:])
     is_repeat = np.append(is_pair, False) | np.append(np.isin(own[:1], held[-1:]), is_pair)
     # A lone click goes with the session before it.
@@ -74,9 +74,3 @@ def _learned(trained: TrainedModel) -> Ragged:
     (long,) = np.nonzero(learned.lengths > 1)
     lasts = timeline.arrivals[timeline.sessions.offsets[long] + learned.lengths[long] - 1]
     return learned.select(long[np.argsort(lasts)])
-
-
-def _fingerprints(sessions: Ragged) -> Ints:
-    places = np.arange(len(sessions.values)) - sessions.offsets[sessions.owners]
-    hashes = pd.util.hash_array(sessions.values + (places << 32)).view(np.int64)
-    return np.diff(np.append(0, hashes.cumsum())[sessions.offsets])

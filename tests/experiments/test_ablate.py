@@ -49,3 +49,15 @@ def test_it_reports_variants_and_a_sweep(shop):
 def test_a_bad_sweep_is_refused(capsys, sweep, message):
     assert stchgat("ablate", "--output", "out", "--sweep", sweep) == 2
     assert message in capsys.readouterr().err
+
+
+def test_any_model_can_be_ablated(shop, capsys):
+    given = ["ablate", "-m", "STAN", "-d", "shop", f"--data_path={shop}", "--output", "out"]
+    assert stchgat(*given) == 2
+    assert "--variant" in capsys.readouterr().err
+    assert (
+        stchgat(*given, "--variant", "slow", "click_decay=9", "--variant", "click_decay=0.1") == 0
+    )
+    table = records(Path("out/ablation.csv"))[:3]
+    assert [row["model"] for row in table] == ["STAN", "slow", "click_decay=0.1"]
+    assert len({row["mrr@20"] for row in table}) == 3

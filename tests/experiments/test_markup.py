@@ -43,7 +43,7 @@ def test_markdown_has_no_sign_unescaped(name):
 
 @given(NAMES)
 def test_latex_has_no_sign_unescaped(name):
-    cell = as_latex(table(name)).splitlines()[6].removesuffix(r" & 1 \\")
+    cell = as_latex(table(name)).splitlines()[7].removesuffix(r" & 1 \\")
     assert not re.search(r"[\\&%$#_{}^~\[*]", re.sub(r"\\text\w+\{\}|\\.|\{[\[*]\}", "", cell))
 
 

@@ -25,7 +25,8 @@ from tests.support import gather_settings, stchgat
         ("--use_spatial=maybe", "true or false"),
         ("--neighbour_vectors=mean", "'attention' or 'table'"),
         ("--valid_metric=MRR@5", "do not measure"),
-        ("--metrics=[ItemCoverage]", "one of hit"),
+        ("--metrics=[GAUC]", "one of hit"),
+        ("--metrics=[Hit,GiniIndex] --valid_metric=GiniIndex@20", "one of hit@10, hit@20."),
         ("--eval_args={mode:uni100}", "no effect here"),
         ("--seed=__import__('os').getpid()", "seed must be a whole number"),
         ("--eval_step=3", "must divide epochs"),
@@ -44,6 +45,15 @@ def test_a_mistake_is_refused_before_any_work(arguments, message, capsys):
     assert stchgat("train", *arguments.split()) == 2
     assert message in capsys.readouterr().err
     assert not os.listdir()
+
+
+def test_all_problems_of_a_recbole_file_are_named_at_once(capsys):
+    lines = "eval_args: {split: {RS: [8, 1, 1]}}", "checkpoint_dir: ckpt", "epoch: 3", "n_heads: 2"
+    Path("theirs.yaml").write_text("\n".join([*lines, "metrics: [GAUC]", "learner: sparse_adam"]))
+    assert stchgat("train", "--config_files", "theirs.yaml") == 2
+    message = capsys.readouterr().err
+    for key in "'eval_args'", "'checkpoint_dir'", "'epoch'", "'n_heads'", "metrics", "learner":
+        assert key in message
 
 
 def test_the_command_line_beats_files_and_files_beat_the_preset():

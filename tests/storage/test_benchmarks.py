@@ -7,6 +7,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from recbole_stchgat import UserError
+from recbole_stchgat.data.tags import row_count
 from recbole_stchgat.storage.benchmarks import BENCHMARKS, Benchmark, load_benchmark
 
 FILES = {
@@ -80,11 +81,12 @@ def test_a_pickle_may_hold_no_class(publish, tmp_path):
         ("diginetica", (186_670, 15_963), (719_470, 60_858), 43_097),
         ("yoochoose1_64", (116_167, 15_324), (369_859, 55_898), 17_376),
         ("tmall", (65_286, 1_027), (351_268, 25_898), 40_727),
+        ("retailrocket", (126_168, 4_735), (433_648, 15_132), 36_968),
     ],
 )
 def test_the_published_counts(name, sessions, prefixes, items, real_data, tmp_path, monkeypatch):
     monkeypatch.setenv("STCHGAT_DATA", str(real_data))
     split = load_benchmark(name, tmp_path)
     assert (len(split.train), len(split.test)) == sessions
-    assert (split.train.prefix_count, split.test.prefix_count) == prefixes
+    assert (row_count(split.train), row_count(split.test)) == prefixes
     assert len(split.vocabulary(split.train)) == 1 + items

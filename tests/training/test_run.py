@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from recbole_stchgat import Recommender, UserError, run
 from recbole_stchgat.evaluation.evaluator import Evaluator, network_alone
@@ -231,3 +232,13 @@ def test_the_batch_size_is_the_one_given_and_the_one_recorded(given, used, shop,
     run("shop", "STAMP", config_dict=settings, output="out", stage="valid")
     assert 0.85 * used < max(sizes) <= used
     assert yaml.safe_load(Path("out/settings.yaml").read_text())["train_batch_size"] == used
+
+
+def test_tensorboard_gets_the_curve_on_request(shop, trained):
+    assert not (trained[0] / "tensorboard").exists()
+    settings = QUICK | {"data_path": shop, "tensorboard": True, "rerank": False}
+    curve = run("shop", config_dict=settings, output="out", stage="valid")["curve"]
+    board = EventAccumulator("out/tensorboard/validation").Reload()
+    drawn = {name: [point.value for point in board.Scalars(name)] for name in ("loss", "hit@20")}
+    assert drawn["loss"] == pytest.approx([epoch["loss"] for epoch in curve])
+    assert drawn["hit@20"] == pytest.approx([epoch["valid"]["hit@20"] for epoch in curve])

@@ -36,7 +36,7 @@ h1 { font-size: 1.6rem; overflow-wrap: anywhere } h2 { font-size: 1.15rem; margi
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .9rem }
 th, td { padding: .2rem .65rem; text-align: right; white-space: nowrap }
 .text { text-align: left; white-space: normal } .text:first-child { min-width: 11rem }
-th.text { white-space: nowrap }
+th.text { white-space: nowrap } thead td { text-align: center; font-weight: bold }
 th { border-bottom: 1.5px solid #222 } tbody tr:nth-child(even) { background: #f5f5f5 }
 """
 

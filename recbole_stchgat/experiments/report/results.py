@@ -7,7 +7,7 @@ import numpy as np
 
 from recbole_stchgat.data.slices import slice_training
 from recbole_stchgat.data.split import Split
-from recbole_stchgat.data.tags import wanted_targets
+from recbole_stchgat.data.tags import row_count, wanted_targets
 from recbole_stchgat.evaluation.ranks import FINAL, live
 from recbole_stchgat.experiments.entries import Entry
 from recbole_stchgat.experiments.report import bootstrap
@@ -35,7 +35,7 @@ class Results:
         is_ablation: bool = False,
         is_live: bool = False,
     ) -> None:
-        self.failures = failures
+        self.split, self.failures = split, failures
         self.is_ablation, self.is_live = is_ablation, is_live
         rows = rows_of(finished, split.train.has_times)
         self.rows = [replace(row, is_live=is_live) for row in rows]
@@ -49,7 +49,9 @@ class Results:
 
         self.scored, learned = split.test, split.train
         if self.stage == "valid":
-            slices = slice_training(split.train, settings.protocol.valid_share, ranker_share=0)
+            slices = slice_training(
+                split.train, settings.protocol.valid_share, 0, given=split.valid_sessions
+            )
             self.scored, learned = slices.valid, slices.network
         is_target = self.scored.is_target
         is_target[is_target] = wanted_targets(self.scored, settings.evaluation.target_events)
@@ -60,7 +62,9 @@ class Results:
         sessions = np.unique(self.scored.clicks.owners[is_target], return_inverse=True)[1]
         self.prefix_count, self.session_count = len(sessions), sessions.max() + 1
         sums = [
-            np.stack([bootstrap.session_sums(row.per_prefix(m), sessions) for m in self.metrics], 1)
+            np.stack(
+                [bootstrap.session_sums(row.per_prefix(m), sessions) for m in self.all_metrics], 1
+            )
             for row in self.rows
         ]
         sizes = bootstrap.session_sums(np.ones(len(sessions)), sessions)
@@ -68,18 +72,22 @@ class Results:
         self._draws = {
             (row, metric): values
             for row, part in zip(self.rows, draws, strict=True)
-            for metric, values in zip(self.metrics, part, strict=True)
+            for metric, values in zip(self.all_metrics, part, strict=True)
         }
         is_replayed = all(live(FINAL) in run.ranks.ranks for _, runs in finished for run in runs)
         self.live: Results | None = None
         if is_replayed and not is_live:
             self.live = Results(split, finished, [], is_ablation, is_live=True)
 
+    @property
+    def deployed(self) -> Row:
+        """The first model, re-ranked if it has the ranker."""
+        first = (row for row in self.rows if row.entry.label == self.rows[0].entry.label)
+        return next((row for row in first if row.reranked), self.rows[0])
+
     def reference(self, row: Row) -> Row | None:
-        """The first model as it would be deployed. An ablation varies the network alone."""
-        first = [other for other in self.rows if other.entry.label == self.rows[0].entry.label]
-        deployed = next((other for other in first if other.reranked), first[0])
-        reference = first[0] if self.is_ablation else deployed
+        """What a row is tested against. An ablation varies the network alone."""
+        reference = self.rows[0] if self.is_ablation else self.deployed
         return None if row is reference else reference
 
     def interval(self, row: Row, metric: str) -> tuple[float, float]:
@@ -95,7 +103,7 @@ class Results:
 
 def _published(split: Split) -> list[Published]:
     """A benchmark is known by its counts: a user's own data set may bear any name."""
-    counts = [split.train.prefix_count, split.test.prefix_count]
+    counts = [row_count(split.train), row_count(split.test)]
     return [
         Published(model, source, {"hit@20": hit / 100, "mrr@20": mrr / 100})
         for benchmark in read_properties("published").values()

@@ -34,9 +34,26 @@ class Row:
     def label(self) -> str:
         if self.is_rule:
             return "Best rule: " + " or ".join(sorted({run.result["rule"] for run in self.runs}))
-        name = self.entry.label + self.entry.spec.model.caveat(self.has_times)
         more = " with more than ids" * bool(self.runs[0].result["inputs"])
-        return f"{name}, re-ranked{more}" if self.reranked else name
+        return self.network_label + f", re-ranked{more}" * self.reranked
+
+    @property
+    def network_label(self) -> str:
+        return self.entry.label + self.entry.spec.model.caveat(self.has_times)
+
+    @property
+    def general_label(self) -> str:
+        """For a table over data sets, on which different rules may be best."""
+        return "Best rule" if self.is_rule else self.label
+
+    @property
+    def epoch_seconds(self) -> float:
+        return mean(mean(run.result["seconds"]["epochs"]) for run in self.runs)
+
+    @property
+    def diversity(self) -> dict[str, float]:
+        each = [run.ranks.diversity.get(self._ranks_name, {}) for run in self.runs]
+        return {metric: mean(own[metric] for own in each) for metric in each[0]}
 
     @property
     def settings(self) -> Settings:

@@ -14,7 +14,7 @@ from recbole_stchgat.settings.text import settings_text
 
 def main_tables(results: Results) -> list[Table]:
     modes = filter(None, [results, results.live])
-    return [table for mode in modes for table in (_accuracy(mode), _significance(mode))]
+    return [t for mode in modes for t in (_accuracy(mode), _significance(mode), *_diversity(mode))]
 
 
 def further_tables(results: Results) -> list[Table]:
@@ -66,7 +66,9 @@ def _accuracy(results: Results) -> Table:
 def failures(results: Results) -> Iterator[Table]:
     if results.failures:
         lines = [list(failure) for failure in results.failures]
-        yield Table("Runs without a result", ["run", "reason"], lines, text_columns=2)
+        yield Table(
+            f"Runs without a result on {results.dataset}", ["run", "reason"], lines, text_columns=2
+        )
 
 
 def _significance(results: Results) -> Table:
@@ -89,6 +91,14 @@ def _significance(results: Results) -> Table:
     return Table(
         f"Confidence and significance{_mode(results)}", header, lines, note, text_columns=2
     )
+
+
+def _diversity(results: Results) -> Iterator[Table]:
+    if metrics := list(results.rows[0].diversity):
+        lines = [[row.label, *(f"{row.diversity[m]:.4f}" for m in metrics)] for row in results.rows]
+        yield Table(
+            f"The lists as a whole{_mode(results)}", ["model", *map(metric_title, metrics)], lines
+        )
 
 
 def _breakdown(results: Results, grouping: Grouping) -> Table:
@@ -159,6 +169,7 @@ def _record(results: Results, row: Row) -> dict[str, Any]:
     }
     record |= {metric: row.mean(metric) for metric in results.all_metrics}
     record |= {f"{metric} sd": row.spread(metric) for metric in results.all_metrics}
+    record |= row.diversity
     record["tested against"] = reference and reference.label
     for metric in results.metrics:
         values = *results.interval(row, metric), *(results.contrast(row, metric) or (None, None))

@@ -56,10 +56,10 @@ class COTREC(NextClickModel, Caching):
         settings = COTRECSettings.read(config)
         size, layers = settings.embedding_size, settings.n_layers
         super().__init__(config, dataset, Recipe.of_baseline(config, size))
-        self.transform = GraphTransform(dataset.history, None, None, None)
+        self.transform = GraphTransform(self.dataset.history, None, None, None)
         self.beta, self.alpha = settings.contrastive_weight, settings.divergence_weight
         self.epsilon, self.co_training_rows = settings.perturbation, settings.co_training_rows
-        self.followers = follower_graph(dataset.sessions.clicks, self.n_items)
+        self.followers = follower_graph(self.dataset.sessions.clicks, self.n_items)
         self.all_items, self.spread_to_all = np.arange(self.n_items), self._spread(self.followers)
         self.item_maps, self.session_maps = (
             nn.Sequential(*(nn.Linear(size, size, bias=False) for _ in range(layers)))

@@ -50,9 +50,9 @@ class GCEGNN(NextClickModel):
         settings = GCEGNNSettings.read(config)
         size = settings.embedding_size
         super().__init__(config, dataset, Recipe.of_baseline(config, size))
-        self.transform = GraphTransform(dataset.history, None, None, None)
+        self.transform = GraphTransform(self.dataset.history, None, None, None)
         self.neighbours, self.counts = global_graph(
-            dataset.sessions.clicks, self.n_items, settings.global_neighbours
+            self.dataset.sessions.clicks, self.n_items, settings.global_neighbours
         )
         self.drop = Dropout(settings.global_dropout)
         self.a = nn.Parameter(torch.empty(4, size))

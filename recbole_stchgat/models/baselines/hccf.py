@@ -61,7 +61,7 @@ class HCCF(NextClickModel, Caching):
         self.depth, self.contrastive_weight = settings.n_layers, settings.contrastive_weight
         self.sample_size, self.drop = settings.graph_sessions, Dropout(settings.dropout_prob)
         self.wu, self.wi = (nn.Linear(size, settings.hyperedges, bias=False) for _ in range(2))
-        self.clicks = clicks = dataset.sessions.clicks
+        self.clicks = clicks = self.dataset.sessions.clicks
         self.members = Ragged.from_pairs(clicks.owners, clicks.values, len(clicks))
         self.degrees = np.bincount(self.members.values, minlength=self.n_items).clip(1)
 

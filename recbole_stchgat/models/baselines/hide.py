@@ -57,7 +57,7 @@ class HIDE(NextClickModel, Caching):
         settings = HIDESettings.read(config)
         size, intents = settings.embedding_size, settings.intents
         super().__init__(config, dataset, Recipe.of_baseline(config, size))
-        self.transform = GraphTransform(dataset.history, None, None, None)
+        self.transform = GraphTransform(self.dataset.history, None, None, None)
         self.max_window, self.intent_weight = settings.max_window, settings.intent_weight
         self.layers = nn.ModuleList(
             IntentLayer(size // intents, settings.intent_share) for _ in range(intents)

@@ -38,7 +38,7 @@ class SHARE(NextClickModel):
         settings = SHARESettings.read(config)
         size = settings.embedding_size
         super().__init__(config, dataset, Recipe.of_baseline(config, size))
-        self.transform = GraphTransform(dataset.history, None, settings.max_window, None)
+        self.transform = GraphTransform(self.dataset.history, None, settings.max_window, None)
         self.drop = Dropout(settings.dropout_prob)
         self.layers = nn.ModuleList(
             WindowAttention(size, self.drop, maps) for maps in (False, True)

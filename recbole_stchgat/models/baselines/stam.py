@@ -54,7 +54,7 @@ class STAM(NextClickModel, Caching):
         self.depth, limit = settings.n_layers, self.max_seq_length
         self.attention = OrderedAttention(size, heads, limit)
 
-        past = History(dataset.sessions, self.n_items)
+        past = History(self.dataset.sessions, self.n_items)
         holders = past.postings.tails(limit).lookup(past.session_of_click)
         # Only the sessions that some item listens to matter.
         self.senders, slots = np.unique(holders.values, return_inverse=True)

@@ -13,11 +13,9 @@ import numpy as np
 from torch import Tensor
 
 from recbole_stchgat.data.categories import TopicSettings
-from recbole_stchgat.data.dataset import SessionDataset
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.prefixes import Batch
 from recbole_stchgat.data.ragged import Ints
-from recbole_stchgat.data.stock import StockSessions
 from recbole_stchgat.data.transform import CausalTransform, GraphTransform
 from recbole_stchgat.models.base import Encoding, NextClickModel
 from recbole_stchgat.models.layers.links import Links
@@ -48,8 +46,6 @@ class STCHGAT(NextClickModel):
         # RecBole's own `Config` does not know our defaults. Ours has a value for every key.
         values = read_properties("recipe", "STCHGAT") | config.final_config_dict
         settings, recipe = STCHGATSettings.read(values), Recipe.read(values)
-        if not isinstance(dataset, SessionDataset):
-            dataset = StockSessions(config, dataset)
         super().__init__(config, dataset, recipe)
         self.settings, size = settings, settings.embedding_size
         self.reads_sessions = settings.use_temporal
@@ -60,7 +56,7 @@ class STCHGAT(NextClickModel):
         if settings.use_spatial:
             self.spatial = SpatialBranch(size, settings.spatial_layers)
         if settings.use_spatial and settings.use_categories:
-            self.categories = dataset.categories(
+            self.categories = self.dataset.categories(
                 TopicSettings(
                     settings.category_count,
                     settings.category_top_items,
@@ -80,7 +76,7 @@ class STCHGAT(NextClickModel):
         )
         if recipe.cosine_scale is not None:
             start_positive(self.readout.q)
-        self._use_history(dataset.history)
+        self._use_history(self.dataset.history)
 
     def with_history(self, history: History) -> "STCHGAT":
         """A twin that shares these weights and finds its neighbours in `history`."""
