@@ -14,6 +14,8 @@ cd "$(dirname "$0")/results"
 
 # compare OUTPUT DATASET MODELS OPTIONS...
 compare() { stchgat compare --output "$1" --dataset "$2" --models "${@:3}" "${common[@]}"; }
+benchmark() { compare "$1" "$1" "STCHGAT,$2" --STCHGAT.seeds=3; }
+networks=(STAMP NARM SRGNN SASRec CORE GCEGNN SHARE HIDE COTREC HCCF STAM TMIGNN)
 prepare() {
   [ -d "../../dataset/$1" ] ||
     stchgat prepare "$STCHGAT_DATA/logs/$1".* --name "$1" --data_path=../../dataset "${@:2}"
@@ -26,7 +28,10 @@ for name in "${names[@]}"; do
     retailrocket-week | yoochoose-week | online-retail-by-day) prepare "$data" ;;
   esac
   case $name in
-    diginetica | yoochoose1_64 | tmall) compare "$name" "$data" STCHGAT --seeds 3 ;;
+    diginetica) benchmark "$name" GRU4Rec+recipe+rerank,GCEGNN+recipe+rerank,STAMP+recipe,SRGNN+recipe,STAMP,STAN,VSKNN ;;
+    yoochoose1_64) benchmark "$name" "GRU4Rec+recipe+rerank,$(printf '%s+recipe,' "${networks[@]}")STAMP,FPMC,STAN,VSKNN,Pop" ;;
+    tmall) benchmark "$name" STAN ;;
+    retailrocket) compare "$name" "$data" STCHGAT,STAN ;;
     diginetica+ | tmall+)
       compare "$name" "$data" STCHGAT --catalogue "$STCHGAT_DATA/catalogues/$data.csv" ;;
     retailrocket-week) compare "$name" "$data" STCHGAT,GRU4Rec+recipe+rerank,STAN,VSKNN --ids_only=true ;;

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,7 +25,7 @@ from recbole_stchgat import Recommender, run
 from recbole_stchgat.storage.benchmarks import load_benchmark
 from recbole_stchgat.training.continuing import continued
 
-EVENTS_PER_SECOND, EVENT_SENDERS, MANY_ITEMS = 200, 20, 1_000_000
+EVENTS_PER_SECOND, EVENT_SENDERS, MANY_ITEMS = 200, 40, 1_000_000
 MODEL = os.environ.get("MODEL", "model")  # a finished run's folder saves the training
 WRK_SCRIPT = """
 local requests, sent = {}, 0
@@ -51,6 +51,7 @@ def model() -> str:
     return MODEL
 
 
+@cache
 def test_sessions() -> list[list[str]]:
     split = load_benchmark("diginetica", Path("dataset/diginetica"))
     return [[split.tokens[item] for item in clicks] for clicks in split.test.clicks.tolist()]
@@ -71,7 +72,7 @@ def server(workers: int) -> Iterator[tuple[psutil.Process, int]]:
 
 def send_events(port: int, seconds: int, sender: int) -> int:
     """One event a request, on a fixed schedule. Returns how many were acknowledged in time."""
-    sessions = enumerate(test_sessions()[sender::EVENT_SENDERS] * 10)
+    sessions = enumerate(test_sessions()[sender::EVENT_SENDERS] * 20)
     events = ({"session": f"{sender}/{n}", "item": item} for n, own in sessions for item in own)
     connection, started, count = HTTPConnection("127.0.0.1", port), time.monotonic(), 0
     while time.monotonic() < started + seconds:

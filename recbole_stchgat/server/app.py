@@ -61,7 +61,8 @@ def _reading_routes(router: APIRouter, service: Service) -> None:
         metrics.BATCH_SIZE.observe(len(questions))
         return service.model.answer(questions)
 
-    ranking, likening = Batcher(answer, size=32), _one_at_a_time()
+    # A thread would lose more in handing the interpreter back and forth than it could overlap.
+    ranking, likening = Batcher(answer, size=32, in_thread=False), _one_at_a_time()
 
     @router.post("/recommend", response_model=Items)
     async def recommend(request: messages.RecommendRequest) -> Response:

@@ -16,15 +16,17 @@ class Overloaded(Exception):
 
 
 class Batcher(Generic[Job]):
-    """`work` runs in a thread of its own, and gives each job its result or its exception.
+    """`work` gives each job its result or its exception. With `in_thread`, it may block.
 
     No job waits for company. A batch is those that came while the last one was being worked on.
     """
 
-    def __init__(self, work: Callable[[list[Job]], Sequence[Any]], size: int) -> None:
+    def __init__(
+        self, work: Callable[[list[Job]], Sequence[Any]], size: int, in_thread: bool = True
+    ) -> None:
         self.work, self.size = work, size
         self._waiting: deque[tuple[Job, asyncio.Future[Any], float]] = deque()
-        self._thread = ThreadPoolExecutor(1)
+        self._thread = ThreadPoolExecutor(1) if in_thread else None
         self._working: asyncio.Task[None] | None = None
 
     async def submit(self, job: Job) -> Any:
@@ -43,9 +45,14 @@ class Batcher(Generic[Job]):
             batch = [self._waiting.popleft() for _ in range(min(self.size, len(self._waiting)))]
             jobs = [job for job, *_ in batch]
             try:
-                results = await asyncio.wrap_future(self._thread.submit(self.work, jobs))
+                results = (
+                    await asyncio.wrap_future(self._thread.submit(self.work, jobs))
+                    if self._thread
+                    else self.work(jobs)
+                )
             except Exception as error:
                 results = [error] * len(jobs)
             for (_, answer, _), result in zip(batch, results, strict=True):
                 if not answer.cancelled():
                     answer.set_result(result)
+            await asyncio.sleep(0)  # the answers go out before the next batch
