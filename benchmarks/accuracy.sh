@@ -33,7 +33,8 @@ for name in "${names[@]}"; do
     tmall) benchmark "$name" STAN ;;
     retailrocket) compare "$name" "$data" STCHGAT,STAN ;;
     diginetica+ | tmall+)
-      compare "$name" "$data" STCHGAT --catalogue "$STCHGAT_DATA/catalogues/$data.csv" ;;
+      cp "$STCHGAT_DATA/catalogues/$data.csv" ../../dataset/  # so that the report names no home folder
+      compare "$name" "$data" STCHGAT --catalogue "../../dataset/$data.csv" ;;
     retailrocket-week) compare "$name" "$data" STCHGAT,GRU4Rec+recipe+rerank,STAN,VSKNN --ids_only=true ;;
     *+) compare "$name" "$data" STCHGAT ;;
     *) compare "$name" "$data" STCHGAT --ids_only=true ;;
