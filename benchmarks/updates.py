@@ -57,7 +57,8 @@ def measure(name: str) -> Figures:
 
 def ratios(figures: Figures) -> Figures:
     return {
-        f"{name}: afresh over the last update": own["afresh_seconds"] / own["update_seconds"][-1]
+        f"{name}: afresh over the mean update": own["afresh_seconds"]
+        / np.mean(own["update_seconds"])
         for name, own in figures.items()
         if name in LOGS
     }
