@@ -207,6 +207,7 @@ def update(
     output: Folder,
     events: Folder | bool | None = None,
     overwrite: bool = False,
+    threads: int | None = None,
     use_gpu: bool = False,
     model: str | type | None = None,
     **options: Any,
@@ -219,6 +220,7 @@ def update(
         output: where the result goes. It may be `folder`, from which a server then takes it up.
         events: in place of `clicks`, a server's event log: a path, a URL or True for the default.
         overwrite: replace another model in `output`.
+        threads: CPU threads, in place of torch's choice.
         **options: as for `Recommender.update`, which also says what is returned.
 
     Raises:
@@ -228,21 +230,30 @@ def update(
 
         print(update("model", "yesterday.csv", output="model"))
     """
-    if (clicks is None) == (not events):
-        raise UserError("Give either newer clicks or `events`.")
+    if clicks is not None and events:
+        raise UserError("Give either newer clicks or `events`, not both.")
+    if clicks is None and not events and options.get("catalogue") is None:
+        raise UserError("Give a newer log, or `events`, or a `catalogue`.")
+    from recbole_stchgat.models.hardware import using_threads
+    from recbole_stchgat.serving.journal import default_event_log
     from recbole_stchgat.storage.models import SavedModel, model_folder, replacing_model
     from recbole_stchgat.updating.recommender import Recommender
 
     source, target = Path(folder), Path(output)
     is_in_place = model_folder(source).resolve() == model_folder(target).resolve()
     # Locked from before the reading, or of two updates at once the first would be lost.
-    with replacing_model(target, overwrite or is_in_place, "output") as place:
+    with (
+        replacing_model(target, overwrite or is_in_place, "output") as place,
+        using_threads(threads),
+    ):
         recommender = Recommender.load(source, use_gpu=use_gpu, model=model)
+        address = None if isinstance(events, bool) else events
         if events:
-            address = None if events is True else events
             report = recommender.update_from_server(source, address, **options)
         else:
-            report = recommender.update(clicks, **options)
+            report = recommender.update([] if clicks is None else clicks, **options)
+        if events or default_event_log(source).exists():
+            recommender.take_changes(source, address)
         SavedModel.of(recommender.trained).write(place)
     return report
 

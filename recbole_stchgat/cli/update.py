@@ -11,7 +11,7 @@ from recbole_stchgat.cli.shared import count, declare_model
 
 def declare(parser: ArgumentParser) -> None:
     declare_model(parser)
-    source = parser.add_mutually_exclusive_group(required=True).add_argument
+    source = parser.add_mutually_exclusive_group().add_argument
     source("--log", type=Path, nargs="+", help="newer clicks; they may overlap the model's")
     source(
         "--events",
@@ -25,13 +25,14 @@ def declare(parser: ArgumentParser) -> None:
     add("--output", type=Path, required=True, metavar="DIR", help="it may be the model's own")
     add("--overwrite", action="store_true", help="replace another model in the output folder")
     add("--epochs", type=count, help="passes over the new sessions")
+    add("--threads", type=count, help="CPU threads (default: torch's choice)")
     add("--use-gpu", action="store_true", help="train on the first GPU, if there is one")
     add("--json", action="store_true", help="print JSON instead of sentences")
     declare_log_options(parser)
 
 
 def execute(options: Namespace) -> tuple[str, int]:
-    named = "events", "catalogue", "output", "overwrite", "epochs", "use_gpu", "model"
+    named = "events", "catalogue", "output", "overwrite", "epochs", "threads", "use_gpu", "model"
     given = {name: vars(options)[name] for name in named} | log_options(options)
     report = api.update(options.folder, options.log, **given)
     if options.json:

@@ -20,6 +20,8 @@ from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.data.tags import DESCRIPTION, MARK
 from recbole_stchgat.errors import UserError, did_you_mean
 
+WITHDRAWN = "withdrawn"
+_STATES = {"true": 1, "yes": 1, "1": 1, "false": 0, "no": 0, "0": 0, "": np.nan}
 _PAIRS_TESTED, _SURE = 20_000, 4  # standard errors
 
 
@@ -69,15 +71,21 @@ class Attributes:
 
     def check(self, table: pa.Table) -> None:
         """Refuse a table whose cells do not suit their attributes."""
-        self.select(np.zeros(1, np.int64)).updated(np.zeros(len(table), np.int64), table)
+        self.select(np.zeros(1, np.int64)).listing(np.zeros(len(table), np.int64), table)
 
     def listing(self, items: Ints, table: pa.Table) -> Self:
-        """With these rows of a catalogue, whose items are on offer again if they were withdrawn."""
+        """With these rows of a catalogue. Only its column `WITHDRAWN` takes a withdrawal back."""
+        states = np.full(len(items), np.nan)
+        for name in table.column_names:
+            if plain(name) == WITHDRAWN:
+                states, table = _yes_or_no(table[name]), table.drop_columns(name)
+            elif did_you_mean(name, [WITHDRAWN], cutoff=0.8):
+                raise UserError(f"The attribute '{name}' is too like '{WITHDRAWN}'. Rename it.")
         grown = self.updated(items, table)
-        is_given = np.bincount(items, minlength=len(grown)) > 0
-        return replace(
-            grown, is_listed=grown.is_listed | is_given, is_withdrawn=grown.is_withdrawn & ~is_given
-        )
+        is_listed, is_withdrawn = grown.is_listed.copy(), grown.is_withdrawn.copy()
+        is_listed[items], is_withdrawn[items[states == 1]] = True, True
+        is_withdrawn[items[states == 0]] = False
+        return replace(grown, is_listed=is_listed, is_withdrawn=is_withdrawn)
 
     def withdrawing(self, items: Ints) -> Self:
         grown = self.updated(items, pa.table({}))
@@ -185,3 +193,10 @@ class Attributes:
 
 def _attributes_of(table: pa.Table) -> list[str]:
     return [name for name in table.column_names if not name.startswith(MARK)]
+
+
+def _yes_or_no(cells: pa.ChunkedArray) -> np.ndarray:
+    words = [str(cell or "").lower() for cell in cells.to_pylist()]
+    if odd := set(words) - _STATES.keys():
+        raise UserError(f"The column '{WITHDRAWN}' must hold true or false, not '{min(odd)}'.")
+    return np.array([_STATES[word] for word in words], float)

@@ -50,26 +50,34 @@ def _try_a_kernel(device: torch.device) -> None:
 
 
 @contextmanager
+def using_threads(count: int | None) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count or before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
 def computing_on(device: torch.device, settings: Settings) -> Iterator[None]:
     """Sets torch up for a run, and puts it back afterwards."""
-    threads_before = torch.get_num_threads()
     # On CUDA, `index_add` and its kin add in an order that varies, unless told not to.
     switches = settings.protocol.reproducibility and device.type == "cuda"
     switches = switches and not torch.are_deterministic_algorithms_enabled()
-    torch.set_num_threads(settings.hardware.threads or threads_before)
     if switches:
         torch.use_deterministic_algorithms(True, warn_only=True)
         # Nothing here reads such memory, and filling it would double a step's kernels.
         torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     try:
-        yield
+        with using_threads(settings.hardware.threads):
+            yield
     except torch.OutOfMemoryError as error:
         raise UserError(
             f"{device} ran out of memory. Lower train_batch_size, eval_batch_size or "
             "embedding_size, stop other programs that use it, or give `use_gpu=False`."
         ) from error
     finally:
-        torch.set_num_threads(threads_before)
         if switches:
             torch.use_deterministic_algorithms(False)
 

@@ -97,7 +97,7 @@ def _writing_routes(router: APIRouter, service: Service) -> None:
 
     @router.post("/catalogue")
     async def catalogue(request: messages.CatalogueRequest) -> Accepted:
-        """Add, change or withdraw items, all or none. One that is sent again is on offer again."""
+        """Add, change or withdraw items, all or none."""
         await changing.submit(partial(service.change_catalogue, request.items))
         return Accepted(accepted=len(request.items))
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from recbole_stchgat.data.attributes import WITHDRAWN
 from recbole_stchgat.data.logs.columns import plain
 from recbole_stchgat.data.logs.ids import as_id, means_none
 from recbole_stchgat.data.logs.times import format_time, in_the_future
@@ -16,7 +17,7 @@ from recbole_stchgat.server.live_model import LiveModel, Question
 from recbole_stchgat.server.messages import PostedEvent, PostedItem, Range, RecommendRequest
 from recbole_stchgat.serving.events import Event, read_tags
 from recbole_stchgat.serving.inputs import as_seconds
-from recbole_stchgat.serving.journal import WITHDRAWN, Change, catalogue_columns
+from recbole_stchgat.serving.journal import LISTED, Change, catalogue_columns
 
 _RETRY_SECONDS, _MOST_ATTRIBUTES = 30, 200
 
@@ -58,7 +59,7 @@ def read_posted_events(posted: list[PostedEvent], model: LiveModel) -> list[tupl
         except UserError as error:
             raise UserError(f"events.{place}: {error} None of the events was stored.") from None
         if given.id is not None:
-            key = text_hash(f"{event.session} {as_id(given.id)}")
+            key = text_hash(f"{event.session} {as_id(given.id)} {event.item}")
         elif given.time is not None:
             seen[text := repr(event)] += 1
             key = text_hash(f"{text} {seen[text]}")
@@ -112,8 +113,10 @@ def _cells(row: PostedItem) -> Iterator[Change]:
     if means_none(item := as_id(row.item), None):
         raise UserError(f"The item '{item}' stands for none.")
     for name, value in (row.model_extra or {}).items():
-        if name.startswith(MARK) or plain(name) in ("", "item", WITHDRAWN):
+        if name.startswith(MARK) or plain(name) in ("", "item"):
             raise UserError(f"{name!a} cannot be an attribute's name. Is it misspelt?")
         if value not in (None, "", []):
             yield Change(item, name, value)
-    yield Change(item, WITHDRAWN, row.withdrawn)  # last, since a change lists an item again
+    yield Change(item, LISTED)
+    if row.withdrawn is not None:
+        yield Change(item, WITHDRAWN, row.withdrawn)

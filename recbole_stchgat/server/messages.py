@@ -95,7 +95,8 @@ class PostedItem(Message):
     __pydantic_extra__: dict[str, Cell]
 
     item: Id
-    withdrawn: bool = False
+    withdrawn: bool | None = None
+    """True takes the item out of every answer, and only false puts it back."""
 
 
 class CatalogueRequest(Message):

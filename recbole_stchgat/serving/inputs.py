@@ -174,7 +174,8 @@ def parse_texts(times: list[str], time_format: str | None) -> list[float]:
     seconds = parse_times(pa.chunked_array([times]), time_format)
     if np.isnan(seconds).any():
         raise UserError(
-            f"Cannot read '{times[np.isnan(seconds).argmax()]}' as a time. Give `time_format`."
+            f"Cannot read '{times[np.isnan(seconds).argmax()]}' as a time. Write it as in "
+            "2024-01-31T12:00:00Z or, where there is that option, give `time_format`."
         )
     return list(seconds)
 

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from itertools import pairwise
@@ -24,7 +24,7 @@ from recbole_stchgat.storage.event_log import CHANGES, EVENTS, Entry, EventLog, 
 from recbole_stchgat.storage.models import TrainedModel, model_folder
 
 logger = logging.getLogger(__name__)
-WITHDRAWN, FORGOTTEN = "withdrawn", "@forgotten"
+LISTED, FORGOTTEN = "@listed", "@forgotten"
 _PAGE = 5000
 
 
@@ -54,7 +54,6 @@ class Journal:
 
     @classmethod
     def open(cls, folder: Path, address: Any, keep: int = 1, must_exist: bool = False) -> Self:
-        """By default it lies beside the model's own folder, which is replaced as a whole."""
         if "://" in str(address):
             if not find_spec("redis"):
                 raise UserError(
@@ -63,8 +62,7 @@ class Journal:
             from recbole_stchgat.storage.redis_log import RedisLog
 
             return cls(RedisLog(address, keep))
-        model = model_folder(folder).absolute()
-        path = Path(address or model.with_name(f"{model.name}.events.sqlite"))
+        path = Path(address or default_event_log(folder))
         if must_exist and not path.is_file():
             raise UserError(f"There is no event log at {path}. Give the server's as `events`.")
         return cls(SQLiteLog(path, keep))
@@ -115,16 +113,29 @@ class Journal:
             after = page[-1][0]
 
 
+def default_event_log(folder: Path) -> Path:
+    """It lies beside the model's own folder, which is replaced as a whole."""
+    model = model_folder(folder).absolute()
+    return model.with_name(f"{model.name}.events.sqlite")
+
+
 def _text(event: Event) -> str:
     time = None if np.isnan(event.time) else event.time
     return json.dumps([event.session, event.item, time, *([event.tags] if event.tags else [])])
 
 
-def is_held(entry: Logged, trained: TrainedModel, saved_at: float) -> bool:
-    """Whether a model has taken this event already: from the event log, or from an export of it."""
-    if trained.events_until:
-        return entry.position <= trained.events_until
-    return entry.received < saved_at and _time(entry) <= trained.latest_click
+def held_by(trained: TrainedModel, saved_at: float) -> Callable[[Logged], bool]:
+    """Whether a model has taken an event already: from the event log, or from an export of it."""
+    items, latest = frozenset(trained.tokens), trained.latest_click
+
+    def is_held(entry: Logged) -> bool:
+        if entry.event.item not in items:
+            return False
+        if trained.events_until:
+            return entry.position <= trained.events_until
+        return entry.received < saved_at and _time(entry) <= latest
+
+    return is_held
 
 
 def _time(entry: Logged) -> float:
@@ -156,7 +167,7 @@ def catalogue_columns(changes: Iterable[Change]) -> list[list[dict[str, Any]]]:
     """A catalogue for each attribute, so that one which a model refuses leaves the others be."""
     columns, names = defaultdict(list), dict[str, str]()
     for item, column, value in changes:
-        if column not in (WITHDRAWN, FORGOTTEN):
+        if column not in (LISTED, FORGOTTEN):
             name = names.setdefault(plain(column), column)
             columns[name].append({"item": item, name: value})
     return list(columns.values())
@@ -166,14 +177,12 @@ def apply_changes(page: Mapping[int, Change], recommender: ServingRecommender) -
     if (index := recommender.pipeline.index) is None:
         return
     changes = list(page.values())
-    listed = [{"item": c.subject} for c in changes if c.column == WITHDRAWN and not c.value]
+    listed = [{"item": c.subject} for c in changes if c.column == LISTED]
     for rows in filter(None, [listed, *catalogue_columns(changes)]):
         try:
             recommender.update_catalogue(rows, item_column="item")
         except UserError as error:  # an earlier model took them
             logger.warning("Some changes to the catalogue are left out. %s", error)
-    if withdrawn := [c.subject for c in changes if c.column == WITHDRAWN and c.value]:
-        recommender.withdraw(withdrawn)
     for change in changes:
         if change.column == FORGOTTEN:
             index.forget(change.subject)

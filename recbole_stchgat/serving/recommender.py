@@ -325,7 +325,7 @@ class ServingRecommender:
         return table
 
     def withdraw(self, items: Any) -> None:
-        """Never recommend these ids again, unless `update_catalogue` lists them anew.
+        """Never recommend these ids again, until a catalogue has false in its column "withdrawn".
 
         Example::
 

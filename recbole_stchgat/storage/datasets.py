@@ -45,6 +45,9 @@ def _stored_split(name: str, settings: DataSettings) -> Split:
         return read_split(folder) if is_prepared else load_benchmark(name, folder)
     if given_rows[0].suffix == ".txt":
         return load_pickles(given_rows)
+    others = set(folder.glob("*.*.inter")) - set(given_rows)
+    if others and not settings.benchmark_filename:
+        raise UserError(f"{min(others)} is not a usual part. Name all in `benchmark_filename`.")
     return _with_item_file(load_atomic_rows(given_rows, settings.ITEM_ID_FIELD), folder, settings)
 
 

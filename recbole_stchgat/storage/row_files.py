@@ -9,8 +9,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from recbole_stchgat.data.given_rows import split_of_rows
+from recbole_stchgat.data.logs.cells import TEXT
+from recbole_stchgat.data.logs.ids import as_id
+from recbole_stchgat.data.logs.nested import split_lists
 from recbole_stchgat.data.ragged import Ragged
 from recbole_stchgat.data.split import Split
 from recbole_stchgat.errors import UserError
@@ -54,9 +58,23 @@ def _split(parts: list[Rows]) -> Split:
     """Training, perhaps validation, and test."""
     rows = [joined_rows(part) for part in parts]
     codes, ids = pd.factorize(np.concatenate([part.values for part in rows]))
-    values = np.split(codes, np.cumsum([len(part.values) for part in rows])[:-1])
-    train, *valid, test = map(Ragged, values, (part.offsets for part in rows))
-    return split_of_rows(train, next(iter(valid), None), test, list(map(str, ids)))
+    merged, names = pd.factorize(np.array([as_id(name) for name in ids], object))  # "12.0" is 12
+    values = np.split(merged[codes], np.cumsum([len(part.values) for part in rows])[:-1])
+    rows = list(map(Ragged, values, (part.offsets for part in rows)))
+    train, *valid, test = _without_padding(rows, list(names))
+    return split_of_rows(train, next(iter(valid), None), test, list(names))
+
+
+def _without_padding(parts: list[Ragged], names: list[str]) -> list[Ragged]:
+    """It is the commonest id, if that is 0 or -1 and never a target."""
+    commonest = np.bincount(parts[0].values).argmax()
+    is_target = any(commonest in rows.tails(1).values for rows in parts)
+    if names[commonest] not in ("0", "-1") or is_target:
+        return parts
+    parts = [rows.where(rows.values != commonest) for rows in parts]
+    if any((rows.lengths < 2).any() for rows in parts):
+        raise UserError(f"Some prefixes hold only the padding {names[commonest]}. Remove them.")
+    return parts
 
 
 def _pickled_rows(path: Path) -> Rows:
@@ -84,7 +102,9 @@ def _atomic_rows(path: Path, item_field: str) -> Rows:
             f"{path} has no tab-separated column {min(missing)}. Set `ITEM_ID_FIELD` or, if it has "
             "a row for each click, use stchgat prepare with --valid-log and --test-log."
         )
-    prefixes, targets = table[f"{item_field}_list"].str.split(), table[item_field].str.strip()
+    lists = split_lists(pa.chunked_array([pa.array(table[f"{item_field}_list"], TEXT)]))
+    prefixes = [items or [] for items in lists.to_pylist()]
+    targets = table[item_field].str.strip()
     if (targets == "").any():
         raise UserError(f"Row {(targets == '').argmax() + 1:,} of {path} has no target.")
     _check(prefixes, path)

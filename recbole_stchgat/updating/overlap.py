@@ -1,13 +1,18 @@
 """Which of a log's clicks a model has met before. It keeps no session ids to tell them by."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from recbole_stchgat.data.logs.grouping import LONG_PAUSE
 from recbole_stchgat.data.ragged import Mask, Ragged
-from recbole_stchgat.data.sessions import Sessions
+from recbole_stchgat.data.sessions import DAY, Sessions
+from recbole_stchgat.data.summary import Summary
 from recbole_stchgat.ranking.index import Snapshot
 from recbole_stchgat.storage.models import TrainedModel
+
+_MOST_STRAYS, _STRAY_DAYS = 10, 30
 
 
 def newer_clicks(sessions: Sessions, trained: TrainedModel) -> Sessions:
@@ -30,6 +35,18 @@ def newer_clicks(sessions: Sessions, trained: TrainedModel) -> Sessions:
     (doubtful,) = np.nonzero((sessions.ends >= latest - LONG_PAUSE) & (early.lengths > 1))
     is_missed[doubtful] &= ~_matched(early.select(doubtful), held.where(held.values < known))
     return sessions.where(~is_early | is_missed[sessions.clicks.owners]).at_least(1)
+
+
+def without_stray_times(new: Sessions, latest: float, summary: Summary) -> Sessions:
+    """A few clicks from a wrong clock would make every later log look older than the model."""
+    times = np.append(new.times, latest)
+    last = np.sort(times[~np.isnan(times)])[-_MOST_STRAYS - 1 :]
+    if not (is_gap := np.diff(last) > _STRAY_DAYS * DAY).any():
+        return new
+    summary.note(
+        f"The last clicks are over {_STRAY_DAYS} days after all others, and count as then."
+    )
+    return replace(new, times=np.minimum(new.times, last[is_gap.argmax()])).in_order()
 
 
 def observed_apart_from(sessions: Sessions, snapshot: Snapshot) -> Sessions:

@@ -6,7 +6,7 @@ from typing import Any
 
 from recbole_stchgat.errors import check_count, explaining_permissions
 from recbole_stchgat.serving.inputs import Clicks, read_sessions
-from recbole_stchgat.serving.journal import Journal, apply_changes, finished_sessions, is_held
+from recbole_stchgat.serving.journal import Journal, apply_changes, finished_sessions, held_by
 from recbole_stchgat.serving.recommender import ServingRecommender
 from recbole_stchgat.storage.models import model_files
 from recbole_stchgat.updating.report import UpdateReport
@@ -56,20 +56,23 @@ class Recommender(ServingRecommender):
         self, folder: Path, address: Any, catalogue: Any = None, epochs: int | None = None
     ) -> UpdateReport:
         """`update` with the event log of the server of `folder`, from which it was loaded."""
-        saved_at = model_files(folder)[0].stat().st_mtime
+        is_held = held_by(self.trained, model_files(folder)[0].stat().st_mtime)
         with Journal.open(folder, address, must_exist=True) as journal:
             logged = [entry for page in journal.events() for entry in page]
-            changes = list(journal.changes())
-        new = [entry for entry in logged if not is_held(entry, self.trained, saved_at)]
+        new = [entry for entry in logged if not is_held(entry)]
         clicks = finished_sessions(
             [entry for entry in new if entry.event.is_wanted(self.log_options)]
         )
         report = self._update(clicks, catalogue, epochs, are_all_new=True)
-        for page in changes:
-            apply_changes(page, self)
         if new:
             self.trained = replace(self.trained, events_until=logged[-1].position)
         return report
+
+    def take_changes(self, folder: Path, address: Any) -> None:
+        """Those that a server was sent for the catalogue, and the visitors that it forgot."""
+        with Journal.open(folder, address, must_exist=True) as journal:
+            for page in journal.changes():
+                apply_changes(page, self)
 
     def _update(
         self, clicks: Clicks, catalogue: Any, epochs: int | None, are_all_new: bool = False

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from recbole_stchgat.data.history import History
+from recbole_stchgat.data.logs.times import format_time
 from recbole_stchgat.data.outliers import without_outliers
 from recbole_stchgat.data.ragged import Ints
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.data.slices import slice_training
 from recbole_stchgat.data.summary import Summary
-from recbole_stchgat.evaluation.evaluator import Evaluator
-from recbole_stchgat.evaluation.ranks import FINAL
+from recbole_stchgat.evaluation.evaluator import Evaluator, network_alone
+from recbole_stchgat.evaluation.ranks import FINAL, NETWORK
 from recbole_stchgat.models.hardware import computing_on
 from recbole_stchgat.ranking.fitting import learn
 from recbole_stchgat.ranking.index import Snapshot
@@ -26,7 +27,7 @@ from recbole_stchgat.storage.models import TrainedModel
 from recbole_stchgat.training.continuing import continued
 from recbole_stchgat.training.selection import ranker_examples
 from recbole_stchgat.updating.counts import Counts, new_numbers
-from recbole_stchgat.updating.overlap import newer_clicks
+from recbole_stchgat.updating.overlap import newer_clicks, without_stray_times
 from recbole_stchgat.updating.report import UpdateReport
 
 logger = logging.getLogger(__name__)
@@ -42,10 +43,11 @@ def update_model(
     given = clicks.numbered(vocabulary).at_least(1)
     new = given if are_all_new or not len(given) else newer_clicks(given, trained)
     repeated = len(given.items) - len(new.items)
-    new = without_outliers(new, summary)
+    new = without_stray_times(without_outliers(new, summary), trained.latest_click, summary)
     for line in summary.lines:
         logger.info(line)
-    report = UpdateReport(len(new.items), repeated)
+    since = None if np.isnan(trained.latest_click) else format_time(trained.latest_click)
+    report = UpdateReport(len(new.items), repeated, since)
     if not len(new):
         return trained, report
 
@@ -62,13 +64,11 @@ def update_model(
     if len(learnable) < _FEWEST_SESSIONS:
         chosen = old.over(_over(scorer, past), None)
     else:
-        with computing_on(scorer.dataset.config["device"], scorer.settings):
-            chosen, before, after = _choose(old, past, learnable, counts, tokens, epochs)
+        with computing_on(scorer.dataset.config["device"], scorer.settings.replace(threads=None)):
+            chosen, learned, before, after = _choose(old, past, learnable, counts, tokens, epochs)
         added = chosen.scorer.dataset.item_num - scorer.dataset.item_num
         metric = scorer.settings.evaluation.valid_metric
-        report = UpdateReport(
-            report.clicks, repeated, added, after >= before, metric, before, after
-        )
+        report = UpdateReport(report.clicks, repeated, since, added, learned, metric, before, after)
     pipeline = chosen.over(chosen.scorer, counts.index_after(new) if counts else None)
     latest = np.fmax(trained.latest_click, np.fmax.reduce(new.times))
     until = None if np.isnan(latest) else float(latest)
@@ -92,8 +92,8 @@ def _choose(
     counts: Counts | None,
     tokens: list[str],
     epochs: int,
-) -> tuple[Pipeline, float, float]:
-    """The network and ranker to use, and validation's figures of the old ones and their rivals.
+) -> tuple[Pipeline, bool, float, float]:
+    """The network and ranker to use, whether they are new, and the old and new validation figures.
 
     `past` ends with `new`. Sessions that are not learned stay in the history, for the next update.
     """
@@ -109,14 +109,16 @@ def _choose(
         snapshot = snapshot.after(slices.network)
     network = continued(scorer, before_valid, len(slices.network), tokens, epochs)
 
-    before = _validated(old, snapshot, slices.valid)
+    before, alone_before = _validated(old, snapshot, slices.valid)
     for ranker in rankers:
         rival = old.over(network, None)
         rival.ranker = ranker
-        if (after := _validated(rival, snapshot, slices.valid)) >= before:
+        after, alone = _validated(rival, snapshot, slices.valid)
+        # The ranker can hide a network that has diverged, and every later update would inherit it.
+        if after >= before and alone >= alone_before / 2:
             kept = past.between(len(before_valid) - len(network.dataset.sessions), len(past))
-            return rival.over(_over(network, kept), None), before, after
-    return old.over(_over(scorer, past), None), before, after
+            return rival.over(_over(network, kept), None), True, before, after
+    return old.over(_over(scorer, past), None), False, before, after
 
 
 def _continued_ranker(old: Pipeline, new: Sessions, snapshot: Snapshot) -> list[Ranker]:
@@ -138,9 +140,17 @@ def _over(scorer: Scorer, past: Sessions) -> Scorer:
     return scorer.with_history(History(past, scorer.dataset.item_num))
 
 
-def _validated(pipeline: Pipeline, snapshot: Snapshot | None, valid: Sessions) -> float:
+def _validated(
+    pipeline: Pipeline, snapshot: Snapshot | None, valid: Sessions
+) -> tuple[float, float]:
+    """The figure as it is served, and that of the network alone."""
     scorer = pipeline.scorer
     rows = scorer.dataset.later(valid, frozen_at=len(scorer.dataset.history))
     evaluator = Evaluator(scorer, rows, snapshot, valid, is_live=valid.has_times_of_day)
-    ranks = evaluator.ranks({FINAL: pipeline.best}, "Validating", _VALIDATED_PREFIXES)
-    return float(ranks.both_ways(FINAL, scorer.settings.evaluation.valid_metric).mean())
+    ranks = evaluator.ranks(
+        {FINAL: pipeline.best, NETWORK: network_alone}, "Validating", _VALIDATED_PREFIXES
+    )
+    metric = scorer.settings.evaluation.valid_metric
+    return ranks.both_ways(FINAL, metric).mean().item(), ranks.both_ways(
+        NETWORK, metric
+    ).mean().item()

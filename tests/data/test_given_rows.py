@@ -14,7 +14,9 @@ from recbole_stchgat.data.given_rows import sessions_of_rows
 from recbole_stchgat.data.history import History
 from recbole_stchgat.data.sessions import Sessions
 from recbole_stchgat.data.tags import wanted_targets
+from recbole_stchgat.storage.datasets import load_split
 from recbole_stchgat.storage.prepared import read_split
+from recbole_stchgat.training.spec import training_settings
 from recbole_stchgat.training.step import TrainingStep
 from tests.support import QUICK, shop_log, shop_rows, stchgat, write_atomic_rows
 
@@ -95,6 +97,21 @@ def test_recboles_pre_split_files_bring_their_own_validation(names):
     report = compare("theirs", "STAN", output="study", stage="valid", config_dict=given)
     assert f"on {len(parts[1])} prefixes" in report.text
     assert report.records[0]["mrr@20"] == pytest.approx(result["valid"]["mrr@20"], abs=1e-6)
+
+
+@pytest.mark.parametrize("form", ["[{}]", "{},0,0", "0 0 {}", "{}.0"])
+def test_pre_split_rows_as_people_write_them(form):
+    def load(name, form):
+        rows = [[str(int(item[1:]) + 1) for item in row] for row in shop_rows(0, 50)]
+        joint = ", " if "[" in form else "," if "," in form else " "
+        rows = [[form.format(joint.join(row[:-1])), row[-1]] for row in rows]
+        write_atomic_rows(name, {"train": rows, "test": rows[:9]})
+        return load_split(name, training_settings("Pop", None, (), {}).data)
+
+    assert load("odd", form).fingerprint == load("clean", "{}").fingerprint
+    Path("dataset/odd/odd.dev.inter").touch()
+    with pytest.raises(UserError, match="benchmark_filename"):
+        run("odd")
 
 
 def test_a_validation_log_is_validation_even_where_it_overlaps_training():

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
+import pandas as pd
 import psutil
 import pytest
 
@@ -121,6 +122,7 @@ def test_events_count_once_and_survive_a_kill(folder):
     recommender.update_catalogue({"item": "cold", "category": "c0", "price": 1})
     recommender.withdraw(["p2"])
     rows = [{"item": "cold", "category": "c0", "price": 1}, {"item": "p2", "withdrawn": True}]
+    pd.DataFrame(CATALOGUE).to_csv("items.csv", index=False)
 
     def check(server):
         assert server.ask(items=["p1"]) == same(recommender.recommend(["p1"]))
@@ -140,6 +142,15 @@ def test_events_count_once_and_survive_a_kill(folder):
         assert not any(b"alice" in path.read_bytes() for path in folder.glob("*.sqlite*"))
         assert server.post("/forget", json={"user": "alice"}).status_code == 200
         assert server.ask(session="s") == server.ask(items=[])
+        server.tell({"session": "back", "item": "p7", "user": "alice"})
+        server.post("/catalogue", json={"items": [{"item": "p2", "price": 2}]}).raise_for_status()
+    assert (
+        stchgat("update", folder, "--catalogue", "items.csv", "--output", folder, "--threads=1")
+        == 0
+    )
+    assert "p2" not in dict(Recommender.load(folder).recommend(["p1"]))
+    with Server(folder) as server:
+        assert server.ask(session="back") == same(server.ask(items=["p7"], user="alice"))
 
 
 def test_a_new_model_loses_no_request_or_event_and_a_damaged_one_is_refused(folder):

@@ -116,8 +116,13 @@ def test_the_catalogue_grows_and_shrinks_and_is_saved(recommender):
     everything = set(names(loaded.recommend(["p9"], 9999)))
     assert everything & {"launch", "p9", "cold", "odd"} == {"launch"}
     assert set(shelves(loaded.similar("launch", 5))) == {9}
-    loaded.update_catalogue([{"item": "p9"}])
+    loaded.update_catalogue([{"item": "p9", "price": 3}, {"item": "p8", "Withdrawn": "Yes"}])
+    assert {"p8", "p9"}.isdisjoint(names(loaded.recommend(["p9"], 9999)))
+    loaded.update_catalogue([{"item": "p9", "withdrawn": False}])
     assert "p9" in names(loaded.recommend(["p9"], 9999))
+    for row in {"withdraw": True}, {"withdrawn": "soon"}:
+        with pytest.raises(UserError, match="'withdrawn'"):
+            loaded.update_catalogue({"item": "p9", **row})
 
 
 def test_filters_by_attribute_remove_items_without_reordering(recommender):

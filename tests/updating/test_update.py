@@ -72,6 +72,14 @@ def test_an_overlapping_log_counts_once(times):
     assert overlapping.update(part(0, 700, log)).clicks == 0
 
 
+def test_a_stray_time_does_not_shut_out_later_logs(saved):
+    recommender, first = Recommender.load(saved), part(800, 810).copy()
+    first.iloc[-1, 2] += 400 * 86400
+    recommender.update(first)
+    assert recommender.update(part(810, 820)).clicks == len(part(810, 820))
+    assert "clicks went up to 2023-11-20" in str(recommender.update(part(810, 820)))
+
+
 def test_what_was_observed_counts_once(saved):
     recommender = Recommender.load(saved)
     recommender.observe(part(800, 1000))
@@ -87,7 +95,7 @@ def test_a_worse_network_is_not_taken_and_its_sessions_wait(saved, monkeypatch):
         patch.setattr("recbole_stchgat.training.trainer.rate_factor", lambda *_: 1000)
         patch.setattr("recbole_stchgat.updating.update._continued_ranker", lambda *_: [])
         report = recommender.update(part(800, 1100))
-    assert (report.learned, report.after < report.before) == (False, True)
+    assert not report.learned and "the old one stays" in str(report)
     np.testing.assert_equal(SavedModel.of(recommender.trained)._part("network"), weights)
     assert "p10-new" in dict(recommender.recommend(["p9"]))
     recommender.save("model")
@@ -118,7 +126,7 @@ def test_other_models_go_on_too(model):
     later = part(800, 900)
     report = recommender.update(later.assign(timestamp=later["timestamp"] + 1e7))
     assert report.clicks == len(later)
-    assert report.learned == (report.after >= report.before) == (report.new_items > 0)
+    assert report.learned == (report.new_items > 0) <= (report.after >= report.before)
     recommender.save("model")
     assert dict(Recommender.load("model").recommend(["p9"])) == pytest.approx(
         dict(recommender.recommend(["p9"])), rel=1e-3

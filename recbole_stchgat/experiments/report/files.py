@@ -32,7 +32,8 @@ def write_report(name: str, results: Results, folder: Path) -> Report:
 def write_summary(name: str, studies: Sequence[Results], folder: Path) -> Report:
     """Over data sets that each have their own report."""
     failures = [(f"{r.dataset}: {run}", reason) for r in studies for run, reason in r.failures]
-    parts = [*paper_tables(studies), *(table for r in studies for table in tables.failures(r))]
+    further = (t for r in studies for t in (*tables.diversity(r), *tables.failures(r)))
+    parts = [*paper_tables(studies), *further]
     records = [{"dataset": r.dataset} | record for r in studies for record in tables.records(r)]
     page = _write(folder / name, ", ".join(r.dataset for r in studies), parts, records)
     return Report(_text(parts, page), page, records, failures)

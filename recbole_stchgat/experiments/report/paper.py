@@ -14,7 +14,7 @@ _LEVEL = 0.05
 def paper_tables(studies: Sequence[Results]) -> list[Table]:
     live = [results.live for results in studies if results.live]
     main = [_main_table(part) for part in (studies, live) if part]
-    return [*main, _statistics(studies), _costs(studies)]
+    return [table for table in (*main, _statistics(studies), _costs(studies)) if table.lines]
 
 
 def _main_table(studies: Sequence[Results]) -> Table:

@@ -124,7 +124,7 @@ def _small_multiples(
     results: Results, rows: list[Row], line: Callable[[Row, str], Line], across: str
 ) -> Figure:
     """A panel for each entry, over all the others in grey. The tables have the other metrics."""
-    metric, shown = results.main_metrics[0], _contenders(results, rows)
+    metric, shown = results.main_metrics[0], _contenders(results, rows) or rows
     lines = {row: line(row, metric) for row in shown}
     families = list(dict.fromkeys(row.family for row in shown))
     width = min(len(families), 4 - (len(families) in (5, 6, 9)))

@@ -14,7 +14,7 @@ from recbole_stchgat.settings.text import settings_text
 
 def main_tables(results: Results) -> list[Table]:
     modes = filter(None, [results, results.live])
-    return [t for mode in modes for t in (_accuracy(mode), _significance(mode), *_diversity(mode))]
+    return [t for mode in modes for t in (_accuracy(mode), _significance(mode), *diversity(mode))]
 
 
 def further_tables(results: Results) -> list[Table]:
@@ -93,11 +93,13 @@ def _significance(results: Results) -> Table:
     )
 
 
-def _diversity(results: Results) -> Iterator[Table]:
+def diversity(results: Results) -> Iterator[Table]:
     if metrics := list(results.rows[0].diversity):
         lines = [[row.label, *(f"{row.diversity[m]:.4f}" for m in metrics)] for row in results.rows]
         yield Table(
-            f"The lists as a whole{_mode(results)}", ["model", *map(metric_title, metrics)], lines
+            f"The lists as a whole on {results.dataset}{_mode(results)}",
+            ["model", *map(metric_title, metrics)],
+            lines,
         )
 
 
