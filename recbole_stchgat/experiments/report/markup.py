@@ -24,7 +24,7 @@ _LATEX = str.maketrans(
 
 
 _EMPHASIS = {  # in Markdown, LaTeX and HTML
-    "bold": ("**{}**", r"\textbf{{{}}}", "<b>{}</b>"),
+    "bold": ("**{}**", r"\textbf{{{}}}", "<strong>{}</strong>"),
     "underlined": ("<u>{}</u>", r"\underline{{{}}}", "<u>{}</u>"),
 }
 
