@@ -6,7 +6,7 @@ from recbole_stchgat.data.ragged import Floats, Ints, Mask
 from recbole_stchgat.ranking.network_scores import NetworkScores
 
 FEWEST_ITEMS = 200_000  # below it, the exact product is about as fast
-_TRAINING_VECTORS, _SHORTLIST = 4000, 1000
+_TRAINING_VECTORS, _SHORTLIST = 4000, 2500
 
 
 class VectorIndex:
