@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -136,8 +137,10 @@ def test_a_killed_comparison_resumes(compared, tmp_path):
     children = psutil.Process(process.pid).children(recursive=True)
     process.kill()
     process.wait()
-    while any(c.is_running() and c.status() != psutil.STATUS_ZOMBIE for c in children):
-        time.sleep(0.05)
+    for child in children:
+        with suppress(psutil.NoSuchProcess):
+            while child.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.05)
     assert not results(tmp_path)
 
     assert stchgat(*command) == 0
