@@ -17,7 +17,8 @@ def recommender(trained):
     return Recommender.load(trained[0])
 
 
-def test_the_index_finds_nearly_all_of_the_best():
+def test_the_index_finds_nearly_all_of_the_best(monkeypatch):
+    monkeypatch.setattr(vector_index, "_SHORTLIST", 1000)  # a longer one makes this table too easy
     table, queries = np.split(np.random.default_rng(0).normal(size=(20_050, 32)), [20_000])
     index = VectorIndex(table.astype(np.float32))
     best = IndexedScores(index, queries.astype(np.float32), np.ones(50, bool), None).best(20)
